@@ -3,10 +3,12 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
-use crate::Printer;
 use crate::literal::{self, Radix};
+use crate::prelude::Support;
 use crate::text::Text;
 use crate::types::Qualifiers;
+use crate::{Labels, Printer};
+use lockstep_source::linking::Site;
 use lockstep_source::{
     ExprKind, Global, GlobalId, IntType, PlaceKind, Program, Record, Relocation,
 };
@@ -120,12 +122,23 @@ impl Printer<'_> {
         // Most of what is pointed to holds no pointers itself, and so needs no declaration ahead.
         initialisers.sort_by_key(|&(id, _)| !program.globals[id].relocations.is_empty());
         let (mut ahead, mut definitions) = (String::new(), String::new());
+        let mut images = String::new();
         let mut named = EntitySet::new();
         for (id, (initialiser, is_complete)) in initialisers {
             let global = &program.globals[id];
             let name = &self.names.globals[id];
             if let Some(declaration) = register(global, &name.text) {
+                // SDCC's assembler refuses the initialiser of a bit with an address.
+                let is_late = global.address.is_some();
+                let initialiser = if is_late { "" } else { &initialiser };
                 definitions += &format!("{}{declaration}{initialiser};\n", name.storage_class());
+                let store = format!("{} = {};", name.text, global.bytes[0]);
+                match global.bytes[0] {
+                    _ if !global.has_first_value => {}
+                    1.. if is_late => self.late_stores.push(store),
+                    // A byte that holds the bit may have a value of its own.
+                    _ => self.first_values.insert(0, store),
+                }
                 continue;
             }
             let qualifiers = Qualifiers {
@@ -135,6 +148,10 @@ impl Printer<'_> {
             };
             let declaration = self.types.declare_qualified(global.ty, qualifiers, &name.text);
             let declaration = format!("{}{declaration}", at(global));
+            if matches!((&global.site, self.labels), (Site::Assembly(..), Labels::Costs(_))) {
+                ahead += &format!("extern {declaration};\n");
+                continue;
+            }
             if named.contains(id) {
                 let storage = if name.is_external { "extern" } else { "static" };
                 ahead += &format!("{storage} {declaration};\n");
@@ -145,8 +162,28 @@ impl Printer<'_> {
                     named.insert(target);
                 }
             }
+            let is_in_ram = qualifiers.space.map_or(!qualifiers.constant, |it| it != Space::Code);
+            if self.start_up.initialises && global.has_first_value && is_in_ram {
+                images += &self.keep_first_value(id, &initialiser);
+            }
         }
-        ahead + &definitions
+        ahead + &definitions + &images
+    }
+
+    /// Adds the statement that sets a global anew. Gives the definition of what that copies, if anything.
+    fn keep_first_value(&mut self, id: GlobalId, initialiser: &str) -> String {
+        let name = &self.names.globals[id].text;
+        if initialiser.is_empty() {
+            let arguments = format!("(void *)&{name}, sizeof {name}");
+            self.first_values.push(self.prelude.call(Support::Clear, &arguments));
+            return String::new();
+        }
+        let image = format!("__copy_of_{id}");
+        let arguments = format!("(void *)&{name}, &{image}, sizeof {name}");
+        self.first_values.push(self.prelude.call(Support::Copy, &arguments));
+        let qualifiers = Qualifiers { constant: true, ..Qualifiers::default() };
+        let ty = self.program.globals[id].ty;
+        format!("static {}{initialiser};\n", self.types.declare_qualified(ty, qualifiers, &image))
     }
 
     /// What follows the global's declarator, and whether that gives it all of its first value.
@@ -160,7 +197,7 @@ impl Printer<'_> {
         for relocation in &global.relocations {
             if !object.written.contains(&relocation.offset) {
                 let store = self.late_pointer(id, relocation);
-                self.late_pointers.push(store);
+                self.late_stores.push(store);
             }
         }
         (format!(" = {initialiser}"), object.written.len() == global.relocations.len())

@@ -46,7 +46,7 @@ impl Body<'_, '_> {
         match &expr.kind {
             ExprKind::Const(bits) => self.printer.converted_constant(expr.ty, *bits),
             ExprKind::Cast(operand) if self.is_between_integers(operand, expr) => {
-                self.unconverted(operand)
+                self.cut_to(expr.ty, |body| body.unconverted(operand))
             }
             ExprKind::Cast(operand)
                 if self.is_void_pointer(expr.ty) && self.types.is_generic_pointer(operand.ty) =>
@@ -79,7 +79,7 @@ impl Body<'_, '_> {
                 if self.is_between_integers(operand, expr)
                     && self.types.size(operand.ty) >= self.types.size(expr.ty) =>
             {
-                self.converted_operation(operand)
+                self.cut_to(expr.ty, |body| body.converted_operation(operand))
             }
             ExprKind::Binary(op, left, right) => Some(self.operation(*op, left, right)),
             ExprKind::Offset(pointer, count) if self.has_arithmetic(pointer.ty) => {
@@ -88,6 +88,15 @@ impl Body<'_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// Prints an integer that is then converted to `ty`.
+    fn cut_to<T>(&mut self, ty: TypeId, print: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.is_cut_to_byte;
+        self.is_cut_to_byte |= self.types.size(ty) == 1;
+        let text = print(self);
+        self.is_cut_to_byte = outer;
+        text
     }
 
     fn cast(&mut self, operand: &Expr, ty: TypeId) -> Text {
@@ -103,7 +112,7 @@ impl Body<'_, '_> {
             {
                 return self.cast(inner, ty);
             }
-            (Some(_), Some(_), _) => self.unconverted(operand),
+            (Some(_), Some(_), _) => self.cut_to(ty, |body| body.unconverted(operand)),
             // SDCC would leave the tag zero, where the tree extends the sign into it.
             (Some(from), None, _) if from.signed && from.bytes < 4 => {
                 self.unconverted(operand).cast("long")

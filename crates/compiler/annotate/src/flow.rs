@@ -75,9 +75,17 @@ impl Body<'_, '_> {
                 let (start, end) = (shown(0), shown(1));
                 push(nodes, start);
                 nodes.extend(self.assembly(assembly, call).into_iter().map(Node::Simple));
+                // A label of C carries the costs of those in the block over to `__cost`.
+                let has_label = matches!(&end, Node::Labels(labels) if !labels.is_empty());
+                if !has_label && !assembly.takes_constant_time() {
+                    nodes.extend(self.printer.prelude.carrying_over().map(Node::Simple));
+                }
                 push(nodes, end);
             }
-            StmtKind::Initialise | StmtKind::Note(_) => {}
+            StmtKind::Initialise => {
+                nodes.extend(self.printer.initialisation().into_iter().map(Node::Simple));
+            }
+            StmtKind::Note(_) => {}
             StmtKind::Call(call) => nodes.extend(self.call(call).into_iter().map(Node::Simple)),
             StmtKind::If { condition, then, otherwise } => {
                 let condition = self.condition(condition);

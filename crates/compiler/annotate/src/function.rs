@@ -2,6 +2,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
+use crate::assembly::named_local;
 use crate::flow::Node;
 use crate::fold::{Fold, Usage};
 use crate::names::Scope;
@@ -12,7 +13,7 @@ use crate::{Labels, Printer};
 use lockstep_source::{
     BinaryOp, Call, Callee, Expr, External, FuncId, Function, GotoLabelId, LocalId,
 };
-use lockstep_source::{Handler, Place, PlaceKind, TypeId, Types};
+use lockstep_source::{Binding, Handler, Place, PlaceKind, TypeId, Types};
 
 /// An 8051's whole stack is under 256 bytes. A larger local than this, or a temporary record, is
 /// static unless its function is recursive. That changes nothing: a local starts each call undefined.
@@ -31,7 +32,7 @@ pub struct Body<'p, 'a> {
     pub printer: &'p mut Printer<'a>,
     pub types: &'a Types,
     pub function: &'a Function,
-    id: FuncId,
+    pub id: FuncId,
     scope: Scope,
     /// Empty for a local that the text has not mentioned yet.
     locals: SecondaryMap<LocalId, String>,
@@ -41,6 +42,10 @@ pub struct Body<'p, 'a> {
     /// It belongs to the statement that is being printed.
     pub folded: Option<Fold>,
     pub goto_labels: SecondaryMap<GotoLabelId, String>,
+    /// The bytes that its blocks of assembly have given so far.
+    pub received_bytes: usize,
+    /// Only the low byte counts of an expression around the one that is being printed.
+    pub is_cut_to_byte: bool,
 }
 
 impl Printer<'_> {
@@ -50,14 +55,11 @@ impl Printer<'_> {
 
     /// The heading, and what stands between the function's braces.
     pub(crate) fn print_function(&mut self, id: FuncId) -> (Heading, String) {
-        let late_pointers = if id == self.program.entry {
-            std::mem::take(&mut self.late_pointers)
-        } else {
-            Vec::new()
-        };
+        let mut first = if id == self.program.entry { self.before_start_up() } else { Vec::new() };
         let mut body = Body::new(self, id);
         let heading = body.heading();
-        let mut nodes: Vec<Node> = late_pointers.into_iter().map(Node::Simple).collect();
+        first.extend(body.share_parameters());
+        let mut nodes: Vec<Node> = first.into_iter().map(Node::Simple).collect();
         let function = body.function;
         if !body.framed.is_empty() {
             nodes.push(Node::Simple(body.printer.prelude.call(Support::Frames, FRAME_ARGUMENTS)));
@@ -79,6 +81,7 @@ impl Printer<'_> {
         let name = &self.names.functions[id];
         let declarator = format!("{}({})", name.text, parameter_list(&heading.0));
         let is_reentrant = self.calls.recursive.contains(id)
+            || self.shared.contains(id)
             || (self.needs_prototype(id) && is_reentrant_by_pointer(function.parameters.len()));
         let reentrant = if is_reentrant { " __reentrant" } else { "" };
         let declaration = self.types.declare_function(&function.results, &declarator);
@@ -117,6 +120,8 @@ impl<'p, 'a> Body<'p, 'a> {
             locals: SecondaryMap::new(),
             usage: Usage::of(function, &program.types),
             folded: None,
+            received_bytes: 0,
+            is_cut_to_byte: false,
             goto_labels: goto_labels.collect(),
         }
     }
@@ -130,6 +135,27 @@ impl<'p, 'a> Body<'p, 'a> {
             self.printer.types.declare_qualified(local.ty, qualifiers, &name)
         });
         Heading(parameters.collect())
+    }
+
+    /// The statements that copy each parameter which assembly names to an object at file scope. From
+    /// then on, that object stands for it.
+    fn share_parameters(&mut self) -> Vec<String> {
+        let mut named = EntitySet::new();
+        self.function.walk_assembly(&mut |assembly, _| {
+            named.extend(assembly.bindings.iter().filter_map(|binding| match *binding {
+                Binding::Local(id) => Some(id),
+                _ => None,
+            }));
+        });
+        let share = |id: LocalId| {
+            let (local, name) = (&self.function.locals[id], named_local(self.id, id));
+            let qualifiers = Qualifiers { space: local.space, volatile: true, constant: false };
+            let declaration = self.printer.types.declare_qualified(local.ty, qualifiers, &name);
+            self.printer.prelude.variables.insert(format!("static {declaration};\n"));
+            let parameter = std::mem::replace(&mut self.locals[id], name.clone());
+            format!("{name} = {parameter};")
+        };
+        named.iter().map(share).collect()
     }
 
     fn declarations(&mut self) -> String {
@@ -286,7 +312,7 @@ impl<'p, 'a> Body<'p, 'a> {
 
     pub fn halt(&mut self, result: &Expr) -> String {
         let result = self.converted(result);
-        if self.id == self.printer.program.entry {
+        if self.id == self.printer.program.entry && !self.printer.start_up.loses_stack {
             return format!("return {result};");
         }
         self.printer.prelude.call(Support::Exit, &result.code)
@@ -296,7 +322,7 @@ impl<'p, 'a> Body<'p, 'a> {
     fn result_variable(&mut self, position: u32, ty: TypeId) -> String {
         let name = format!("__result{position}_{ty}");
         let definition = format!("static {};\n", self.printer.types.declare(ty, &name));
-        self.printer.prelude.result_variables.insert(definition);
+        self.printer.prelude.variables.insert(definition);
         name
     }
 }

@@ -52,6 +52,18 @@ impl Body<'_, '_> {
         };
         // C does not say what a shift past the width gives.
         match u32::from(bits as u8) {
+            // SDCC 4.2 crashes where it cuts such a shift down to a byte.
+            count
+                if op == BinaryOp::Shl
+                    && self.is_cut_to_byte
+                    && (8..int.bits()).contains(&count) =>
+            {
+                (
+                    text,
+                    BinaryOp::Mul,
+                    literal::typed(int, int.value(1 << count), Radix::Hexadecimal),
+                )
+            }
             count if count < int.bits() => (text, op, Text::atom(count.to_string())),
             _ if op == BinaryOp::Shr && int.signed => {
                 (text, op, Text::atom((int.bits() - 1).to_string()))

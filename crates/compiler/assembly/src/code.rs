@@ -121,6 +121,15 @@ impl Code {
         code.downcast_ref().expect("only this crate makes the code of a block")
     }
 
+    /// Whether it may store through a register to internal RAM, and to external RAM.
+    pub fn memories_stored_to(&self) -> [bool; 2] {
+        let stores =
+            || self.operations.iter().filter(|it| it.stores_indirectly()).map(Operation::mnemonic);
+        let is_external =
+            |mnemonic: Option<Mnemonic>| mnemonic.is_none_or(|it| it == Mnemonic::Movx);
+        [stores().any(|it| it != Some(Mnemonic::Movx)), stores().any(is_external)]
+    }
+
     /// As [`Self::new`], for operations that no parser of this crate has made. They name only their
     /// own places.
     pub fn checked(parts: Parts) -> Result<Self, Diagnostic> {

@@ -112,8 +112,18 @@ impl<'a> Flow<'a> {
 
     /// The returns that take an address which this code has pushed since one of `starts`.
     pub fn jumps_by_return(&self, starts: impl Iterator<Item = usize>) -> Vec<usize> {
+        let jumps = |&(index, depth): &(usize, i32)| {
+            self.operations[index].mnemonic() == Some(Mnemonic::Ret)
+                && depth >= RETURN_ADDRESS_BYTES
+        };
+        self.stack_depths(starts).into_iter().filter(jumps).map(|(index, _)| index).collect()
+    }
+
+    /// The operations that follow `starts`, each with the bytes that the first way there has pushed.
+    /// A way ends where it loads SP.
+    pub fn stack_depths(&self, starts: impl IntoIterator<Item = usize>) -> Vec<(usize, i32)> {
         let mut is_seen = vec![false; self.operations.len()];
-        let mut pending = Vec::from_iter(starts.map(|start| (start, 0)));
+        let mut pending = Vec::from_iter(starts.into_iter().map(|start| (start, 0)));
         let mut found = Vec::new();
         while let Some((index, depth)) = pending.pop() {
             if std::mem::replace(&mut is_seen[index], true) {
@@ -122,15 +132,13 @@ impl<'a> Flow<'a> {
             let operation = &self.operations[index];
             let writes_pointer =
                 operation.likeness().is_some_and(|it| it.writes().any(|to| to == sfr::SP));
+            found.push((index, depth));
             let step = match (operation.mnemonic(), writes_pointer) {
                 (Some(Mnemonic::Push), false) | (Some(Mnemonic::Inc), true) => 1,
                 (Some(Mnemonic::Pop), false) | (Some(Mnemonic::Dec), true) => -1,
                 (_, false) => 0,
                 (_, true) => continue,
             };
-            if operation.mnemonic() == Some(Mnemonic::Ret) && depth >= RETURN_ADDRESS_BYTES {
-                found.push(index);
-            }
             pending.extend(self.onward(index).map(|next| (next, depth + step)));
         }
         found

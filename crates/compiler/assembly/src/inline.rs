@@ -193,7 +193,7 @@ fn untouched(flow: &Flow, after_call: impl Fn(&Operation) -> Registers) -> Vec<R
 }
 
 /// Code elsewhere may read any register, and the function's caller reads `result`.
-fn live_on_entry(flow: &Flow, result: Registers) -> Registers {
+pub(crate) fn live_on_entry(flow: &Flow, result: Registers) -> Registers {
     let is_local = |it: &Operation| matches!(it.target(), None | Some(Target::Place(_)));
     let kept = |call: &Operation| if is_local(call) { Registers::ALL } else { Registers::NONE };
     let mut live = Registers::NONE;

@@ -1,26 +1,23 @@
-//! What assembly does to EA. It is read in the order of its text, and a label is taken to be reached
-//! in any state that the code ever has.
+//! What assembly does to a bit that enables interrupts, such as EA. It is read in the order of its
+//! text, and a label is taken to be reached in any state that the code ever has.
 
+use lockstep_mcs51::controller::Pattern;
 use lockstep_mcs51::{
     Anchor, Byte, CostLabel, Instruction, ItemKind, Mnemonic, Operand, Spot, Word,
 };
 
 use crate::{Code, Environment, Resolved};
 
-const IE: u8 = 0xa8;
-const EA: u8 = 0xaf;
-const EA_MASK: u8 = 0x80;
-
 // One anchor stands for all the places of a kind.
 const ELSEWHERE: u32 = 0;
 const OWN_ENTRY: u32 = 1;
 const OWN_LABEL: u32 = 2;
 
-/// What EA may be.
+/// What the bit may be. It counts as set if it has the value that enables.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Enable {
-    as_found: bool,
-    set: bool,
+    pub as_found: bool,
+    pub set: bool,
     pub clear: bool,
 }
 
@@ -36,6 +33,7 @@ impl Enable {
     const UNREACHED: Self = Self { as_found: false, set: false, clear: false };
     const AS_FOUND: Self = Self { as_found: true, set: false, clear: false };
     pub const SET: Self = Self { as_found: false, set: true, clear: false };
+    const UNKNOWN: Self = Self { as_found: false, set: true, clear: true };
     const CLEAR: Self = Self { as_found: false, set: false, clear: true };
 
     fn or(self, other: Self) -> Self {
@@ -75,21 +73,30 @@ fn items(code: &Code, addresses: &[Option<u16>]) -> Option<Vec<ItemKind>> {
 
 /// `addresses` has the address of each of the code's names that is an object. `called` covers all
 /// the other assembly that it leads to.
-pub fn switching(code: &Code, addresses: &[Option<u16>], called: Switching) -> Switching {
+pub fn switching(
+    code: &Code,
+    addresses: &[Option<u16>],
+    bit: Pattern,
+    called: Switching,
+) -> Switching {
     let Some(items) = items(code, addresses) else {
-        return Switching { ever: Enable::CLEAR, last: Enable::CLEAR };
+        return Switching { ever: Enable::UNKNOWN, last: Enable::UNKNOWN };
+    };
+    let written = |item: &ItemKind| written(item, bit);
+    let moves = |item: &ItemKind, mnemonic| {
+        *item == ItemKind::Instruction(Instruction::new(mnemonic, [Operand::Direct(bit.register)]))
     };
     let ever = items.iter().filter_map(written).fold(Enable::AS_FOUND, Enable::or).or(called.ever);
     let mut now = Enable::AS_FOUND;
     let mut last = Enable::UNREACHED;
     let mut pushed: Option<Enable> = None;
     for item in &items {
-        if is_on_ie(item, Mnemonic::Push) {
+        if moves(item, Mnemonic::Push) {
             pushed = Some(now.or(pushed.unwrap_or(now)));
-        } else if is_on_ie(item, Mnemonic::Pop) {
-            now = pushed.unwrap_or(Enable::CLEAR);
+        } else if moves(item, Mnemonic::Pop) {
+            now = pushed.unwrap_or(Enable::UNKNOWN);
         } else if let Some(value) = written(item) {
-            now = value;
+            now = if value.as_found { now.or(Enable { as_found: false, ..value }) } else { value };
         }
         match item {
             ItemKind::Anchor(anchor) if anchor.as_u32() == OWN_LABEL => now = ever,
@@ -121,34 +128,47 @@ pub fn switching(code: &Code, addresses: &[Option<u16>], called: Switching) -> S
     Switching { ever, last: last.or(now) }
 }
 
-fn is_on_ie(item: &ItemKind, mnemonic: Mnemonic) -> bool {
-    *item == ItemKind::Instruction(Instruction::new(mnemonic, [Operand::Direct(IE)]))
-}
-
-/// None if it leaves EA alone. An unknown value counts as clear.
-fn written(item: &ItemKind) -> Option<Enable> {
+/// None if it leaves the bit alone.
+fn written(item: &ItemKind, bit: Pattern) -> Option<Enable> {
     use Mnemonic::{Anl, Clr, Jbc, Mov, Orl, Setb, Xrl};
     let instruction = match item {
         ItemKind::Instruction(instruction) => instruction.clone(),
         ItemKind::Branch { condition, .. } => condition.branch_to(0),
         _ => return None,
     };
-    if !instruction.writes().any(|address| address == IE) {
+    if !instruction.writes().any(|address| address == bit.register) {
         return None;
     }
+    let [zero, one] =
+        [0, bit.mask].map(|value| if value == bit.value { Enable::SET } else { Enable::CLEAR });
     match (instruction.mnemonic, &instruction.operands[..]) {
-        (_, &[Operand::Bit(bit), ..]) if bit != EA => None,
-        (Setb, _) => Some(Enable::SET),
-        (Clr | Jbc, _) => Some(Enable::CLEAR),
-
+        (_, &[Operand::Bit(address), ..]) if 1 << (address % 8) != bit.mask => None,
+        (Setb, _) => Some(one),
+        (Clr | Jbc, _) => Some(zero),
         (mnemonic, &[_, Operand::Imm8(Byte::Literal(byte))]) => {
-            match (mnemonic, byte & EA_MASK != 0) {
-                (Mov | Orl, true) => Some(Enable::SET),
-                (Orl | Xrl, false) | (Anl, true) => None,
-                _ => Some(Enable::CLEAR),
+            match (mnemonic, byte & bit.mask != 0) {
+                (Mov | Orl, true) => Some(one),
+                (Mov | Anl, false) => Some(zero),
+                (Xrl, true) => Some(Enable::UNKNOWN),
+                _ => None,
             }
         }
-        (Orl, _) => None,
-        _ => Some(Enable::CLEAR),
+        (Orl, _) => Some(one.or(Enable::AS_FOUND)),
+        _ => Some(Enable::UNKNOWN),
     }
+}
+
+/// The bits of a special function register that the code may set, other than by restoring it.
+pub fn bits_set(code: &Code, addresses: &[Option<u16>], register: u8) -> u8 {
+    let Some(mut items) = items(code, addresses) else { return u8::MAX };
+    let [push, pop] = [Mnemonic::Push, Mnemonic::Pop]
+        .map(|it| ItemKind::Instruction(Instruction::new(it, [Operand::Direct(register)])));
+    if items.contains(&push) {
+        items.retain(|item| *item != pop);
+    }
+    let may_set = |&position: &u8| {
+        let bit = Pattern::bit(register, position);
+        items.iter().filter_map(|item| written(item, bit)).any(|it| it.set)
+    };
+    (0..8).filter(may_set).map(|position| 1 << position).sum()
 }

@@ -15,59 +15,86 @@ impl Code {
             let unused = labels.len() + 1;
             labels.entry(place).or_insert_with(|| format!("{unused:05}$"));
         }
-        let printer = Printer { names, symbols: &self.symbols, labels };
+        let spell = &|base| match base {
+            Base::Bank => "0".to_owned(),
+            Base::Place(place) => labels[&place].clone(),
+            Base::Name(name) => names[name].clone(),
+            Base::Symbol(symbol) => self.symbols[symbol].clone(),
+        };
+        let printer = Printer { spell };
         let mut lines = Vec::new();
         for operation in &self.operations {
-            lines.extend(printer.labels.get(&operation.place).map(|label| format!("{label}:")));
-            match &operation.kind {
-                OperationKind::Empty | OperationKind::Start(_) | OperationKind::Mark(_) => {}
-                OperationKind::Skip(count) => lines.push(format!(".ds {count}")),
-                OperationKind::Pad(count) => lines.extend((0..*count).map(|_| "nop".to_owned())),
-                // SDCC's assembler would leave the padding empty, and its linker ignores the alignment.
-                OperationKind::Align { .. } => {}
-                OperationKind::Instruction(mnemonic, arguments, target) => {
-                    lines.push(printer.instruction(*mnemonic, arguments, *target));
+            lines.extend(labels.get(&operation.place).map(|label| format!("{label}:")));
+            match operation.kind {
+                OperationKind::Instruction(mnemonic, ref arguments, target) => {
+                    let mnemonic = movable(mnemonic, target);
+                    lines.push(printer.instruction(mnemonic, arguments, target));
                 }
-                OperationKind::Data(bytes) | OperationKind::Undecoded(bytes) => {
-                    lines.extend(bytes.iter().map(|&byte| format!(".db {}", printer.value(byte))));
-                }
+                ref other => lines.extend(printer.bytes(other)),
             }
         }
         lines
     }
 }
 
-struct Printer<'a> {
-    names: &'a [String],
-    symbols: &'a [String],
-    labels: FxHashMap<u32, String>,
+/// The form that reaches its target wherever SDCC puts the code.
+fn movable(mnemonic: Mnemonic, target: Option<Target>) -> Mnemonic {
+    match (mnemonic, target) {
+        (Mnemonic::Ajmp, _) | (Mnemonic::Sjmp, Some(Target::Address(_))) => Mnemonic::Ljmp,
+        (Mnemonic::Acall, _) => Mnemonic::Lcall,
+        _ => mnemonic,
+    }
+}
+
+pub(crate) struct Printer<'a> {
+    pub spell: &'a dyn Fn(Base) -> String,
 }
 
 impl Printer<'_> {
-    fn instruction(
+    pub fn instruction(
         &self,
         mnemonic: Mnemonic,
         arguments: &[Argument],
-        to: Option<Target>,
+        target: Option<Target>,
     ) -> String {
-        // SDCC may put the code across the edge of a page.
-        let mnemonic = match (mnemonic, to) {
-            (Mnemonic::Ajmp, _) | (Mnemonic::Sjmp, Some(Target::Address(_))) => Mnemonic::Ljmp,
-            (Mnemonic::Acall, _) => Mnemonic::Lcall,
-            (_, Some(Target::Stacked | Target::Computed { is_return: true })) => Mnemonic::Ret,
-            _ => mnemonic,
-        };
-        let mut operands: Vec<_> = arguments.iter().map(|&it| self.argument(it)).collect();
-        operands.extend(to.map(|target| match target {
-            Target::Place(place) => self.labels[&place].clone(),
-            Target::Name(name) => self.names[name].clone(),
-            Target::Address(address) => format!("{address:#06x}"),
-            Target::Pointer | Target::Computed { is_return: false } => "@a+dptr".to_owned(),
-            Target::Stacked | Target::Computed { is_return: true } => String::new(),
-            Target::Symbol(symbol) => self.symbols[symbol].clone(),
-            Target::Beyond(value) => self.value(value),
-        }));
+        match target {
+            Some(Target::Stacked | Target::Computed { is_return: true }) => "ret".to_owned(),
+            _ => self.with_target(mnemonic, arguments, target.map(|it| self.target(it))),
+        }
+    }
+
+    pub fn with_target(
+        &self,
+        mnemonic: Mnemonic,
+        arguments: &[Argument],
+        target: Option<String>,
+    ) -> String {
+        let operands = Vec::from_iter(arguments.iter().map(|&it| self.argument(it)).chain(target));
         format!("{} {}", mnemonic.to_string().to_lowercase(), operands.join(",")).trim_end().into()
+    }
+
+    pub fn target(&self, target: Target) -> String {
+        match target {
+            Target::Place(place) => (self.spell)(Base::Place(place)),
+            Target::Name(name) => (self.spell)(Base::Name(name)),
+            Target::Symbol(symbol) => (self.spell)(Base::Symbol(symbol)),
+            Target::Address(address) => format!("{address:#06x}"),
+            Target::Beyond(value) => self.value(value),
+            Target::Pointer | Target::Stacked | Target::Computed { .. } => "@a+dptr".to_owned(),
+        }
+    }
+
+    /// The lines of an operation that is no instruction.
+    pub fn bytes(&self, kind: &OperationKind) -> Vec<String> {
+        match kind {
+            OperationKind::Skip(count) => vec![format!(".ds {count}")],
+            OperationKind::Pad(count) => vec!["nop".to_owned(); usize::from(*count)],
+            OperationKind::Data(bytes) | OperationKind::Undecoded(bytes) => {
+                bytes.iter().map(|&byte| format!(".db {}", self.value(byte))).collect()
+            }
+            // SDCC's assembler would leave an alignment's padding empty, and its linker ignores it.
+            _ => Vec::new(),
+        }
     }
 
     fn argument(&self, argument: Argument) -> String {
@@ -81,15 +108,10 @@ impl Printer<'_> {
         }
     }
 
-    fn value(&self, value: Value) -> String {
-        let base = match value.base {
-            None | Some(Base::Bank) => "0",
-            Some(Base::Place(place)) => &self.labels[&place],
-            Some(Base::Name(name)) => &self.names[name],
-            Some(Base::Symbol(symbol)) => &self.symbols[symbol],
-        };
-        let sum = match (base, value.offset) {
-            (_, 0) => base.to_owned(),
+    pub fn value(&self, value: Value) -> String {
+        let base = value.base.map_or("0".to_owned(), self.spell);
+        let sum = match (&*base, value.offset) {
+            (_, 0) => base,
             ("0", offset) => offset.to_string(),
             (_, offset) => format!("({base}{offset:+})"),
         };

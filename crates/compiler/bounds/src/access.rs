@@ -1,11 +1,11 @@
 //! Where an access may be, and what reading and writing there does to the state.
 
-use cranelift_entity::EntityRef;
 use fixedbitset::FixedBitSet;
 use lockstep_source::{BinaryOp, Comparison, Place, PlaceKind, Symbol};
 
 use crate::code::Code;
 use crate::execute::Analyser;
+use crate::findings::Assumption;
 use crate::footprint::Footprint;
 use crate::state::State;
 use crate::value::Value;
@@ -45,6 +45,20 @@ impl Analyser<'_> {
         place: &Place,
         direction: Direction,
     ) -> Option<Site> {
+        let site = self.find_site(code, state, place, direction)?;
+        let unsteady = &self.effects.unsteady[code.id];
+        let is_unsteady = matches!(site, Site::Cells { object, .. } if unsteady.contains(object));
+        let is_hidden = is_unsteady && direction == Direction::Read && self.search.is_none();
+        Some(if is_hidden { Site::Untracked } else { site })
+    }
+
+    fn find_site(
+        &mut self,
+        code: &Code,
+        state: &State,
+        place: &Place,
+        direction: Direction,
+    ) -> Option<Site> {
         let (pointer, space) = self.address(code, state, place)?;
         let size = self.input.program.types.size(place.ty);
         let footprint = Footprint { pointer, space, size };
@@ -77,7 +91,7 @@ impl Analyser<'_> {
         if object.is_placed && direction == Direction::Read {
             return Some(Site::Untracked);
         }
-        self.assumed.insert(place.span);
+        self.assume_inside(code, place);
         if let Some(search) = &mut self.search {
             search.note_overrun(place.span, object.symbol, offset);
             return Some(Site::Untracked);
@@ -94,6 +108,11 @@ impl Analyser<'_> {
                 None
             }
         }
+    }
+
+    fn assume_inside(&mut self, code: &Code, place: &Place) {
+        self.assumed.insert(place.span);
+        self.note_assumption(code.id, place.span, Assumption::StaysInObject);
     }
 
     fn cells(&self, object: usize, offset: Value) -> Site {
@@ -116,7 +135,7 @@ impl Analyser<'_> {
         let (objects, pointers) = (self.objects, self.input.pointers);
         let targets = pointers.objects_at(self.input.program, code.id, place);
         let is_number = targets.wild || pointers.symbols(&targets).next().is_none();
-        let mut allowed = pointers.widened(targets);
+        let allowed = pointers.widened(targets);
         self.work += allowed.count_ones(..) as u64 / 4;
         for number in allowed.ones().filter(|&it| is_exact && self.is_alive(it)) {
             if let Some(offset) = footprint.offset_in(&objects.all[number]) {
@@ -130,18 +149,18 @@ impl Analyser<'_> {
             return Site::Untracked;
         }
         if !(may_stray || is_number || is_exact || self.refuted.accesses.contains(&place.span)) {
-            self.assumed.insert(place.span);
+            self.assume_inside(code, place);
             return Site::Among(allowed);
         }
-        // The optimiser and the summaries count on the points-to analysis. What a write reaches
-        // against it is unknown at all times and to all threads.
+        // The summaries and the other threads must learn of what it reaches against that analysis.
         self.work += objects.all.len() as u64 / 4;
         let is_hit =
             |&it: &usize| objects.all[it].is_in_ram() && footprint.overlaps(&objects.all[it]);
         let hit: FixedBitSet = (0..objects.all.len()).filter(is_hit).collect();
-        self.refuted.exposed.extend(hit.difference(&allowed));
-        allowed.intersect_with(&hit);
-        Site::Among(allowed)
+        if !hit.is_subset(&allowed) {
+            self.refuted.strays.entry(place.span).or_default().union_with(&hit);
+        }
+        Site::Among(hit)
     }
 
     /// Locals of functions that are never active together share their bytes.
@@ -203,7 +222,7 @@ impl Analyser<'_> {
 
 pub fn slot_of(code: &Code, place: &Place) -> Option<usize> {
     match place.kind {
-        PlaceKind::Local(local) if !code.in_memory.contains(local) => Some(local.index()),
+        PlaceKind::Local(local) if !place.volatile => code.slot(local),
         _ => None,
     }
 }

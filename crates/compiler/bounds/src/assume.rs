@@ -28,12 +28,10 @@ impl Analyser<'_> {
         let thresholds = self.thresholds.last_mut()?;
         for (side, limit) in sides {
             side.walk(&mut |part| {
-                if let ExprKind::Read(place) = &part.kind
-                    && let Some(slot) = slot_of(code, place)
-                {
-                    let others = kin.iter().filter(|kin| kin.tested == slot).map(|kin| kin.other);
-                    for slot in others.chain([slot]) {
-                        thresholds.note(code.id, slot, limit);
+                if let Some(tested) = code.variable_read_by(part) {
+                    let others = kin.iter().filter(|kin| kin.tested == tested).map(|kin| kin.other);
+                    for variable in others.chain([tested]) {
+                        thresholds.note(code.id, variable, limit);
                     }
                 }
             });
@@ -78,7 +76,7 @@ impl Analyser<'_> {
             ExprKind::Read(place) if let Some(slot) = slot_of(code, place) => {
                 state.slots[slot] = restricted(state.slots[slot])?;
             }
-            ExprKind::Read(place) if !place.volatile => {
+            ExprKind::Read(place) if self.is_followed(code, state, place)? => {
                 let width = self.int(expr.ty).bytes;
                 if let Site::Cells { first, count: 0, .. } =
                     self.locate(code, state, place, Direction::Read)?

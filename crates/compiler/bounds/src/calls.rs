@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use lockstep_diagnostics::Span;
-use lockstep_source::{Author, Call, Callee, External, FuncId, LocalId, Role};
+use lockstep_source::{Call, Callee, External, FuncId, LocalId, Role};
 use rustc_hash::FxHashMap;
 
 use crate::SoftwareUse;
 use crate::code::Code;
 use crate::cost::{Cause, Time};
 use crate::execute::{Analyser, Pace};
-use crate::interrupts::Masking;
-use crate::loops::widened;
+use crate::findings::{Assumption, Ending};
+use crate::input::Wait;
+use crate::masking::{Masking, Stretch};
 use crate::state::{Pending, RETURNED, State};
 use crate::value::Value;
 
@@ -40,7 +41,7 @@ pub struct Calls {
     /// The most that the software stack has taken in the current summary.
     deepest: u64,
     /// The most that it takes for a function that assembly calls.
-    callback_bytes: u64,
+    pub callback_bytes: u64,
     /// All that each function has been passed.
     pub arguments: SecondaryMap<FuncId, Vec<Value>>,
 }
@@ -76,6 +77,15 @@ impl Calls {
         *depth
     }
 
+    pub fn height(&self) -> usize {
+        self.stack.len()
+    }
+
+    /// What a summary records belongs to one thread.
+    pub fn forget_summaries(&mut self) {
+        self.summaries.clear();
+    }
+
     /// How many calls are active of each function that has a pragma.
     pub fn depths(&self) -> &BTreeMap<FuncId, u32> {
         &self.depths
@@ -83,6 +93,14 @@ impl Calls {
 }
 
 impl Outcome {
+    /// All its times, with those of the stretches that it leaves running.
+    fn times(&mut self) -> impl Iterator<Item = &mut Time> {
+        let returned = self.returned.iter_mut().flat_map(|State { time, masking, .. }| {
+            masking.stretches.iter_mut().map(|it| &mut it.time).chain([time])
+        });
+        returned.chain(&mut self.stopped)
+    }
+
     pub fn time(&self) -> Option<Time> {
         self.returned.iter().map(|state| state.time).chain(self.stopped).reduce(Time::join)
     }
@@ -90,27 +108,26 @@ impl Outcome {
 
 impl Analyser<'_> {
     pub(crate) fn run_main(&mut self) {
-        let state = State::new(self.objects.at_reset.clone(), Masking::default());
+        let state = State::new(self.objects.at_reset.clone(), self.masking_at_reset());
         self.invoke(self.input.program.entry, Vec::new(), &state);
     }
 
     /// A handler or a function that assembly calls. It may run any number of times.
     pub(crate) fn run_repeatedly(&mut self, id: FuncId) {
+        let mut state = State::new(self.objects.initial.clone(), self.masking_at_any_time());
+        self.forget(&mut state, self.effects.written_by_others[id].ones());
         if let Role::Assembly { .. } = self.input.program.functions[id].role {
-            let time = self.time_of_naked_handler(id);
-            self.bounds.functions[id] = Some(time);
-            let mut masking = Masking::ENABLED;
-            self.input.program.functions[id].walk_assembly(&mut |assembly, span| {
-                self.switch_in_assembly(&mut masking, assembly, span, time.rank());
-            });
-            return self.leave_handler(masking);
+            return self.run_naked_handler(id, &state);
         }
-        let mut state = State::new(self.objects.initial.clone(), Masking::ENABLED);
         self.trials += 1;
         for trial in 0.. {
             let Some(after) = self.invoke(id, Vec::new(), &state).returned else { break };
-            let widen = |old: Value, new| {
-                if old.join(new) == old { old } else { widened(old.join(new), trial) }
+            let widen = |location, old: Value, new| {
+                if old.join(new) == old {
+                    old
+                } else {
+                    self.code.widened(location, old.join(new), trial)
+                }
             };
             if !state.memory.merge(&after.memory, widen, &mut self.work) {
                 break;
@@ -118,7 +135,7 @@ impl Analyser<'_> {
         }
         self.trials -= 1;
         if let Some(State { masking, .. }) = self.invoke(id, Vec::new(), &state).returned {
-            self.leave_handler(masking);
+            self.leave_handler(id, masking);
         }
         if self.input.program.functions[id].role == Role::Callback {
             self.calls.callback_bytes = self.calls.deepest;
@@ -128,93 +145,124 @@ impl Analyser<'_> {
     pub(crate) fn call(
         &mut self,
         code: &Code,
-        mut state: State,
+        state: &mut State,
         call: &Call,
         span: Span,
         pending: &mut Pending,
-    ) -> Option<State> {
+    ) -> Option<()> {
         let arguments: Vec<_> =
-            call.arguments.iter().map(|it| self.value(code, &state, it)).collect::<Option<_>>()?;
+            call.arguments.iter().map(|it| self.value(code, state, it)).collect::<Option<_>>()?;
         let unknown = || -> Vec<_> {
             call.results.iter().map(|&local| code.slots[local.as_u32() as usize]).collect()
         };
-        let callers_label = self.last_label_cycles;
-        let was_off = state.masking.is_off();
-        let outcome = match &call.callee {
+        let callers_label = self.last_label;
+        let mut outcome = match &call.callee {
             Callee::Direct(id)
                 if self.search.as_ref().is_some_and(|it| it.delays.contains(*id)) =>
             {
-                return Some(state);
+                return Some(());
             }
-            Callee::Direct(id) => self.invoke(*id, arguments, &state),
+            Callee::Direct(id) => self.invoke(*id, arguments, state),
             Callee::Indirect(pointer) => {
-                let pointer = self.code_pointer(code, &state, pointer)?;
-                self.call_through(&pointer, &arguments, &unknown(), &state, span)
+                let pointer = self.code_pointer(code, state, pointer)?;
+                self.call_through(&pointer, &arguments, &unknown(), state, span)
             }
             Callee::External(External::Ready) => {
                 let drawn = self.search.as_mut().map(|search| search.draw(1, 1));
-                self.opaque(&state, vec![drawn.unwrap_or(Value::new(0, 1, 1, 1))], Time::ZERO)
+                self.opaque(state, vec![drawn.unwrap_or(Value::new(0, 1, 1, 1))], Time::ZERO)
             }
             Callee::External(External::Receive) => {
                 let drawn = self.search.as_mut().map(|search| search.draw(0xff, 2));
-                self.opaque(
-                    &state,
-                    vec![drawn.unwrap_or(Value::new(0xffff, 256, 1, 2))],
-                    Time::ZERO,
-                )
+                self.opaque(state, vec![drawn.unwrap_or(Value::new(0xffff, 256, 1, 2))], Time::ZERO)
             }
-            Callee::External(External::Send) => return Some(state),
+            Callee::External(External::Send) => return Some(()),
             Callee::Assembly(assembly) if assembly.is_outside_call() => {
-                let may_leave = self.may_be_no_function(code, &state, call);
-                may_leave.then(|| self.call_outside(unknown(), &state, span))?
+                let may_leave = self.may_be_no_function(code, state, call);
+                may_leave.then(|| self.call_outside(unknown(), state, span))?
             }
             Callee::Assembly(assembly) => {
-                state.masking.was_enabled |= assembly.author == Author::Program;
-                if assembly.code.leaves() {
-                    self.refuted.exposed.union_with(&self.objects.pointed_to);
-                }
-                if assembly.callees().next().is_some() {
-                    self.note_stack(code.id, Some(self.calls.callback_bytes));
-                }
-                let time = if self.input.strays.contains(code.id) {
-                    Time::unbounded(Cause::Assembly(span))
-                } else {
-                    self.time_of_assembly(assembly, span)
-                };
-                let mut outcome = self.opaque(&state, unknown(), time);
-                if let Some(State { masking, .. }) = &mut outcome.returned {
-                    self.switch_in_assembly(
-                        masking,
-                        assembly,
-                        span,
-                        time.rank().saturating_add(callers_label.into()),
-                    );
-                }
-                outcome
+                self.run_assembly(code.id, assembly, &arguments, unknown(), state, span)
             }
         };
+        let callee = if let Callee::Direct(id) = call.callee { Some(id) } else { None };
+        self.explain_call(code.id, callee, span, state, &mut outcome);
         if let Some(time) = outcome.stopped {
             pending.stop(self.paths.then(state.time, time));
         }
-        let returned = outcome.returned?;
+        let mut returned = outcome.returned?;
+        let was_open = state.masking.is_open;
+        if let Callee::Assembly(assembly) = &call.callee {
+            self.switch_in_assembly(&mut returned, assembly, span, callers_label.0);
+        }
         state.time = self.paths.then(state.time, returned.time);
         state.memory = returned.memory;
         state.masking = returned.masking;
-        // The caller's label has paid in advance for what follows the call.
-        state.masking.pass(if was_off { 0 } else { callers_label.into() });
-        self.last_label_cycles = callers_label;
+        self.last_label = callers_label;
+        self.return_to_label(state, was_open);
         for (&local, value) in call.results.iter().zip(returned.slots) {
-            self.set_local(code, &mut state, local, value);
+            self.set_local(code, state, local, value);
         }
-        Some(state)
+        Some(())
+    }
+
+    /// A call that has no bound takes the time that the user has stated. Or else its place is noted, if
+    /// the cause is there or in the library.
+    pub(crate) fn explain_call(
+        &mut self,
+        caller: FuncId,
+        callee: Option<FuncId>,
+        span: Span,
+        before: &State,
+        outcome: &mut Outcome,
+    ) {
+        if outcome.time().is_none_or(|time| time.worst().is_ok()) {
+            return;
+        }
+        let stated = self.input.stated;
+        match stated.waits.get(&span) {
+            Some(Wait::ForEver) => {
+                self.note_assumption(caller, span, Assumption::NoReturn);
+                self.note_final_stretches(&before.masking);
+                *outcome = Outcome { returned: None, stopped: Some(Time::ZERO) };
+                return;
+            }
+            Some(&Wait::AtMost(cycles)) => {
+                self.note_assumption(caller, span, Assumption::Takes(cycles));
+                let may_be_open = outcome.time().is_some_and(|time| time.open > 0);
+                let time = Time::waiting(span, Some(cycles), may_be_open || before.masking.is_open);
+                outcome.stopped = outcome.returned.is_none().then_some(time);
+                if let Some(State { time: own, masking, .. }) = &mut outcome.returned {
+                    *own = time;
+                    for stretch in &mut masking.stretches {
+                        let earlier = before.masking.stretch_like(stretch);
+                        stretch.time = earlier.map_or(Time::ZERO, |it| it.time).plus(1, time);
+                    }
+                }
+                return;
+            }
+            None => {}
+        }
+        let is_hidden = |inner: Span| stated.is_in_library(inner) && !stated.is_in_library(span);
+        for time in outcome.times() {
+            time.wait = time.wait.map(|inner| if is_hidden(inner) { span } else { inner });
+            if let (Err(cause), Some(callee)) = (time.around, callee)
+                && cause.span().is_some_and(is_hidden)
+            {
+                time.around = Err(Cause::Library(span, callee));
+            }
+        }
+        let time = outcome.time().expect("it has one");
+        let causes = time.around.err().into_iter().chain(time.wait.map(Cause::Wait));
+        for cause in causes.filter(|cause| cause.span() == Some(span)) {
+            self.note_obstacle(caller, cause);
+        }
     }
 
     /// A call that changes nothing that is known.
     pub(crate) fn opaque(&self, state: &State, results: Vec<Value>, time: Time) -> Outcome {
-        let mut returned =
-            State { slots: results, time, ..State::new(state.memory.clone(), state.masking) };
-        returned.masking.pass(time.rank());
-        Outcome { returned: Some(returned), stopped: time.worst.is_err().then_some(time) }
+        let mut returned = State { slots: results, time, ..state.for_callee() };
+        returned.masking.pass(time);
+        Outcome { returned: Some(returned), stopped: time.around.is_err().then_some(time) }
     }
 
     fn set_local(&mut self, code: &Code, state: &mut State, local: LocalId, value: Value) {
@@ -231,7 +279,7 @@ impl Analyser<'_> {
     pub(crate) fn invoke(&mut self, id: FuncId, arguments: Vec<Value>, state: &State) -> Outcome {
         if self.irrelevant.contains(id) && self.pace() >= Pace::Hasty {
             let mut state = state.clone();
-            self.forget(&mut state, self.objects.written_by[id].ones());
+            self.forget(&mut state, self.effects.of_function[id].writes.ones());
             return self.opaque(&state, Vec::new(), Time::ZERO);
         }
         if self.activations[id] == 0 {
@@ -273,12 +321,9 @@ impl Analyser<'_> {
     /// Runs the function's body on the caller's memory. After its own arguments may come the values that
     /// its [`Code::inputs`] are held to.
     pub(crate) fn follow(&mut self, id: FuncId, arguments: &[Value], caller: &State) -> Outcome {
-        let code = &self.code[id];
+        let code = &self.code.functions[id];
         self.work += 12 + code.slots.len() as u64 / 4;
-        let mut state = State {
-            slots: code.slots.clone(),
-            ..State::new(caller.memory.clone(), caller.masking)
-        };
+        let mut state = State { slots: code.slots.clone(), ..caller.for_callee() };
         let locals = self.objects.locals[id]
             .values()
             .filter_map(|pointer| (*pointer)?.object.map(usize::from));
@@ -332,7 +377,7 @@ impl Analyser<'_> {
     }
 
     /// The function takes `more` bytes beyond the active calls, or has no bound.
-    fn note_stack(&mut self, id: FuncId, more: Option<u64>) {
+    pub(crate) fn note_stack(&mut self, id: FuncId, more: Option<u64>) {
         let bytes = more.map(|more| self.stack_bytes().saturating_add(more));
         self.calls.deepest = self.calls.deepest.max(bytes.unwrap_or(0));
         if bytes == Some(0) || !self.is_recording() {
@@ -359,7 +404,11 @@ impl Analyser<'_> {
                 *value = Value::any(value.width);
             }
         }
-        let (masking, masked_before) = (caller.masking.restarted(), caller.masking.cycles());
+        // For races it matters only which objects a call reaches.
+        for value in arguments.iter_mut().filter(|it| self.wanted.races && it.object.is_none()) {
+            *value = Value { saved: value.saved, ..Value::any(value.width) };
+        }
+        let masking = caller.masking.restarted();
         let depths = self.calls.depths.clone();
         let is_recording = self.is_recording();
         let context = Context { function: id, arguments, depths, masking, is_recording };
@@ -379,16 +428,23 @@ impl Analyser<'_> {
                 let types = &self.input.program.types;
                 let results = self.input.program.functions[id].results.iter();
                 let results = results.map(|&ty| Value::any(types.size(ty) as u8)).collect();
-                self.opaque(caller, results, Time::unbounded(Cause::Recursion(id)))
+                let restarted =
+                    State { masking: caller.masking.restarted(), ..caller.for_callee() };
+                self.opaque(&restarted, results, Time::unbounded(Cause::Recursion(id)))
             }
         };
         if let Some(returned) = &mut outcome.returned {
             returned.memory = caller.memory.clone();
-            self.forget(returned, self.objects.written_by[id].ones());
-            returned.masking.pass(masked_before);
-            let mut longest = caller.masking;
-            longest.pass(returned.time.rank());
-            self.note_stretch(longest);
+            self.forget(returned, self.effects.of_function[id].writes.ones());
+            for stretch in returned.masking.stretches.iter_mut().filter(|it| it.depth > 0) {
+                stretch.depth = usize::MAX;
+            }
+            returned.masking.resume(&caller.masking);
+            // The summary has noted only its own part of the stretches that it ends.
+            for &stretch in &caller.masking.stretches {
+                let time = stretch.time.plus(1, returned.time);
+                self.note_stretch(Stretch { time, ..stretch }, Ending::Enabled);
+            }
         }
         outcome
     }
@@ -399,7 +455,7 @@ impl Analyser<'_> {
         self.calls.summaries.insert(context.clone(), None);
         let base = self.stack_bytes();
         let outer_deepest = std::mem::take(&mut self.calls.deepest);
-        let start = State::new(self.objects.constants.clone(), context.masking);
+        let start = State::new(self.objects.constants.clone(), context.masking.clone());
         let outcome = self.follow(id, &context.arguments, &start);
         if self.is_recording() {
             self.record(id, &context.arguments, &outcome);

@@ -6,14 +6,17 @@ use std::ops::Range;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use lockstep_diagnostics::Span;
 use lockstep_source::{
-    Budget, Expr, FuncId, GotoLabelId, InterruptSwitches, LocalId, Note, Place, PlaceKind, Stmt,
-    StmtKind,
+    Budget, Expr, ExprKind, FuncId, GotoLabelId, LocalId, Note, Place, PlaceKind,
 };
-use rustc_hash::FxHashSet;
+use lockstep_source::{Stmt, StmtKind, TRAP};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Input;
-use crate::counters::{Counter, Kin, Steps};
+use crate::Context;
+use crate::assembly::Routine;
+use crate::counters::{Counter, Kin, Steps, Walk};
+use crate::slice::Slice;
 use crate::value::Value;
+use crate::variables::Cell;
 
 /// The width of the slots that count rounds for pragmas.
 pub const ROUNDS_BYTES: u8 = 8;
@@ -29,7 +32,10 @@ pub struct Code<'a> {
     pub slots: Vec<Value>,
     /// The first few values that come from outside, at most once in a call.
     pub inputs: Vec<Arrival<'a>>,
-    pub in_memory: &'a EntitySet<LocalId>,
+    in_memory: EntitySet<LocalId>,
+    pub cells: FxHashMap<*const Place, Cell>,
+    /// It is a [`Routine`] of the function's assembly, and its locals are registers.
+    pub is_lifted: bool,
     /// See [`crate::guards`].
     pub guarded_reads: FxHashSet<*const Place>,
 }
@@ -62,6 +68,7 @@ pub struct Block<'a> {
     /// The innermost that holds it.
     pub region: usize,
     pub steps: Steps,
+    pub walks: Vec<Walk<'a>>,
 }
 
 pub enum Exit<'a> {
@@ -70,10 +77,14 @@ pub enum Exit<'a> {
     Branch {
         condition: &'a Expr,
         otherwise: usize,
+        /// Where its arms come together.
+        end: usize,
         kin: Vec<Kin>,
     },
     Return(&'a [Expr]),
     Halt,
+    /// It halts too, after a fault such as a full stack. No loop is meant to end so.
+    Trap,
 }
 
 pub struct Region {
@@ -84,6 +95,7 @@ pub struct Region {
     pub is_innermost: bool,
     pub round: Option<Round>,
     pub counters: OnceCell<Vec<Counter>>,
+    pub slice: OnceCell<Slice>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,19 +109,44 @@ pub enum RegionKind {
 }
 
 impl<'a> Code<'a> {
-    pub fn of(input: &Input<'a>, switches: &InterruptSwitches, id: FuncId) -> Self {
-        let types = &input.program.types;
-        let function = &input.program.functions[id];
+    pub fn of(context: &Context<'a>, id: FuncId) -> Self {
+        let types = &context.input.program.types;
+        let function = &context.input.program.functions[id];
         let unknown = |ty| Value::any(if types.is_scalar(ty) { types.size(ty) as u8 } else { 1 });
         let slots = function.locals.values().map(|local| unknown(local.ty)).collect();
-        let in_memory = &input.pointers.in_memory[id];
+        let mut code = Self::of_body(id, &function.body, slots, function.span);
+        code.in_memory.clone_from(&context.input.pointers.in_memory[id]);
+        code.cells = crate::variables::find_cells(context, &code, &function.body);
+        crate::counters::find_steps(&mut code, context);
+        crate::critical::find_saved_enables(&mut code, &context.gates.watched);
+        code.find_inputs();
+        code.guarded_reads = crate::guards::guarded_reads(&code, types, &function.body);
+        code
+    }
+
+    pub fn of_routine(context: &Context, routine: &'a Routine) -> Self {
+        let slots = vec![Value::any(1); routine.locals];
+        let mut code = Self::of_body(routine.function, &routine.body, slots, routine.span);
+        code.is_lifted = true;
+        // Its loops are made of jumps, and a stated bound follows the place that they go back to.
+        for region in code.regions.iter_mut().filter(|it| it.kind == RegionKind::Loop) {
+            let mut blocks = code.blocks[region.blocks.clone()].iter().filter_map(|it| it.round);
+            region.round = blocks.find(|round| round.span == region.span);
+        }
+        crate::counters::find_steps(&mut code, context);
+        code
+    }
+
+    fn of_body(id: FuncId, body: &'a [Stmt], slots: Vec<Value>, span: Span) -> Self {
         let code = Self {
             id,
             blocks: Vec::new(),
             regions: Vec::new(),
             slots,
             inputs: Vec::new(),
-            in_memory,
+            in_memory: EntitySet::new(),
+            cells: FxHashMap::default(),
+            is_lifted: false,
             guarded_reads: FxHashSet::default(),
         };
         let mut builder = Builder {
@@ -121,14 +158,9 @@ impl<'a> Code<'a> {
             round: None,
         };
         builder.start_block();
-        builder.statements(&function.body);
+        builder.statements(body);
         builder.end_block(Exit::Halt);
-        let mut code = builder.finish(function.span);
-        crate::counters::find_steps(&mut code, input.program);
-        crate::interrupts::find_saved_enables(&mut code, switches);
-        code.find_inputs();
-        code.guarded_reads = crate::guards::guarded_reads(&code, types, &function.body);
-        code
+        builder.finish(span)
     }
 
     fn find_inputs(&mut self) {
@@ -174,12 +206,34 @@ impl<'a> Code<'a> {
             .take_while(move |region| !region.blocks.contains(&from))
     }
 
+    /// Whether a run can get from a block back to the start of a loop, without passing `avoided`.
+    pub fn goes_round(&self, region: usize, from: usize, avoided: Option<usize>) -> bool {
+        let blocks = &self.regions[region].blocks;
+        let (mut pending, mut seen) = (vec![from], FxHashSet::default());
+        while let Some(block) = pending.pop() {
+            if blocks.contains(&block) && Some(block) != avoided && seen.insert(block) {
+                if self.blocks[block].successors(block).any(|next| next == blocks.start) {
+                    return true;
+                }
+                pending.extend(self.blocks[block].successors(block));
+            }
+        }
+        false
+    }
+
+    /// Whether each round that comes back passes the block just once.
+    pub fn is_in_every_round(&self, region: usize, block: usize) -> bool {
+        let start = self.regions[region].blocks.start;
+        self.blocks[block].region == region && !self.goes_round(region, start, Some(block))
+    }
+
     /// Whether a loop has no way out.
     pub fn is_endless(&self, region: usize) -> bool {
         let blocks = &self.regions[region].blocks;
         let stays = |position: usize| {
-            let mut successors = self.blocks[position].successors(position).peekable();
-            successors.peek().is_some() && successors.all(|next| blocks.contains(&next))
+            let block = &self.blocks[position];
+            !matches!(block.exit, Exit::Return(_) | Exit::Halt)
+                && block.successors(position).all(|next| blocks.contains(&next))
         };
         blocks.clone().all(stays)
     }
@@ -190,7 +244,7 @@ impl Block<'_> {
         let targets = match self.exit {
             Exit::Jump(target) => [Some(target), None],
             Exit::Branch { otherwise, .. } => [Some(position + 1), Some(otherwise)],
-            Exit::Return(_) | Exit::Halt => [None, None],
+            Exit::Return(_) | Exit::Halt | Exit::Trap => [None, None],
         };
         targets.into_iter().flatten()
     }
@@ -220,6 +274,7 @@ impl<'a> Builder<'a> {
             saves_enable: None,
             region: 0,
             steps,
+            walks: Vec::new(),
         });
         position
     }
@@ -245,6 +300,7 @@ impl<'a> Builder<'a> {
             is_innermost: true,
             round: None,
             counters: OnceCell::new(),
+            slice: OnceCell::new(),
         });
     }
 
@@ -269,8 +325,9 @@ impl<'a> Builder<'a> {
                 StmtKind::Return(values) => {
                     self.leave(Exit::Return(values));
                 }
-                StmtKind::Halt(_) => {
-                    self.leave(Exit::Halt);
+                StmtKind::Halt(result) => {
+                    let is_trap = matches!(result.kind, ExprKind::Const(TRAP));
+                    self.leave(if is_trap { Exit::Trap } else { Exit::Halt });
                 }
                 &StmtKind::Note(Note::Rounds(most)) => {
                     let block = self.start_block();
@@ -298,9 +355,10 @@ impl<'a> Builder<'a> {
         self.statements(then);
         let skip = self.leave(Exit::Halt);
         self.statements(otherwise);
+        let end = self.start_block();
         self.code.blocks[test].exit =
-            Exit::Branch { condition, otherwise: skip + 1, kin: Vec::new() };
-        self.code.blocks[skip].exit = Exit::Jump(self.start_block());
+            Exit::Branch { condition, otherwise: skip + 1, end, kin: Vec::new() };
+        self.code.blocks[skip].exit = Exit::Jump(end);
     }
 
     fn repeat(&mut self, body: &'a [Stmt], span: Span) {

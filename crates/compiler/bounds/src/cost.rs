@@ -6,23 +6,36 @@ use lockstep_source::{FuncId, LabelId};
 
 use crate::Input;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Time {
     pub best: u64,
-    pub worst: Result<u64, Cause>,
+    /// The most cycles, but for those of waits.
+    pub around: Result<u64, Cause>,
+    /// One of the waits for hardware that a run may come to.
+    pub wait: Option<Span>,
+    /// The most of those cycles in which an interrupt may come.
+    pub open: u64,
+    /// How often a run may enable interrupts that were off.
+    pub openings: u64,
     /// The number of the worst path's last step, from 1.
     path: u32,
 }
 
 /// Why there is no bound.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Cause {
     Loop(Span),
     /// A loop that has no way out.
     Endless(Span),
+    /// A loop or a sleep that only the outside ends, or the call that leads to one in the library.
+    Wait(Span),
+    /// A call of a library function that has no bound there.
+    Library(Span, FuncId),
     Recursion(FuncId),
-    /// A loop in assembly, or a jump out of the image.
+    /// Assembly that goes where it cannot be followed.
     Assembly(Span),
+    /// This handler may return with interrupts off.
+    LeftOff(FuncId),
     /// A call through a pointer to no function of the program.
     UnknownCallee(Span),
     /// A jump into a block with a budget.
@@ -35,15 +48,39 @@ pub enum Cause {
     NoSource,
 }
 
-impl Time {
-    pub(crate) const ZERO: Self = Self::exactly(0);
+impl Cause {
+    /// Its place, unless it is a whole function or has none.
+    pub fn span(self) -> Option<Span> {
+        match self {
+            Self::Loop(span)
+            | Self::Endless(span)
+            | Self::Wait(span)
+            | Self::Library(span, _)
+            | Self::Assembly(span)
+            | Self::UnknownCallee(span)
+            | Self::JumpIntoBlock(span)
+            | Self::TooMuchWork(span) => Some(span),
+            Self::Recursion(_) | Self::LeftOff(_) | Self::TooLarge | Self::NoSource => None,
+        }
+    }
+}
 
-    pub(crate) const fn exactly(cycles: u64) -> Self {
-        Self { best: cycles, worst: Ok(cycles), path: 0 }
+impl Time {
+    pub const ZERO: Self = Self::exactly(0);
+
+    pub const fn exactly(cycles: u64) -> Self {
+        Self { best: cycles, around: Ok(cycles), wait: None, open: 0, openings: 0, path: 0 }
     }
 
     pub(crate) fn unbounded(cause: Cause) -> Self {
-        Self { worst: Err(cause), ..Self::ZERO }
+        Self { around: Err(cause), ..Self::ZERO }
+    }
+
+    /// A wait at `span`, for at most the `stated` cycles.
+    pub(crate) fn waiting(span: Span, stated: Option<u64>, is_open: bool) -> Self {
+        let cycles = stated.unwrap_or(0);
+        let wait = stated.is_none().then_some(span);
+        Self { best: 0, wait, open: if is_open { cycles } else { 0 }, ..Self::exactly(cycles) }
     }
 
     /// The best case. None if no run ends.
@@ -51,20 +88,51 @@ impl Time {
         (self.best < u64::MAX).then_some(self.best)
     }
 
-    pub fn is_exact(self) -> bool {
-        self.worst == Ok(self.best)
+    pub fn worst(self) -> Result<u64, Cause> {
+        let cycles = self.around?;
+        self.wait.map_or(Ok(cycles), |span| Err(Cause::Wait(span)))
     }
 
-    /// Orders times by their worst.
-    pub(crate) fn rank(self) -> u64 {
-        self.worst.unwrap_or(u64::MAX)
+    pub fn is_exact(self) -> bool {
+        self.worst() == Ok(self.best)
+    }
+
+    /// Orders times by their worst, waits aside.
+    pub fn rank(self) -> u64 {
+        self.around.unwrap_or(u64::MAX)
     }
 
     /// Covers the runs of both.
     #[must_use]
     pub fn join(self, other: Self) -> Self {
         let dearer = if other.rank() > self.rank() { other } else { self };
-        Self { best: self.best.min(other.best), ..dearer }
+        Self {
+            best: self.best.min(other.best),
+            wait: self.wait.or(other.wait),
+            open: self.open.max(other.open),
+            openings: self.openings.max(other.openings),
+            ..dearer
+        }
+    }
+
+    /// It is followed by from none to `most` times `round`. The path stays as it is.
+    #[must_use]
+    pub fn plus(self, most: u64, round: Self) -> Self {
+        let around = self.around.and_then(|first| {
+            let rounds = round.around?.checked_mul(most);
+            rounds.and_then(|rounds| rounds.checked_add(first)).ok_or(Cause::TooLarge)
+        });
+        Self {
+            around,
+            wait: self.wait.or(round.wait),
+            open: self.open.saturating_add(round.open.saturating_mul(most)),
+            openings: self.openings.saturating_add(round.openings.saturating_mul(most)),
+            ..self
+        }
+    }
+
+    pub(crate) fn pass(&mut self, cycles: u64) {
+        self.around = self.around.and_then(|most| most.checked_add(cycles).ok_or(Cause::TooLarge));
     }
 }
 
@@ -93,10 +161,8 @@ impl Paths {
     }
 
     pub fn cross(&mut self, time: &mut Time, label: LabelId, input: &Input) {
-        let cycles = input.cycles[label];
         time.best = time.best.saturating_add(input.least_cycles[label].into());
-        time.worst =
-            time.worst.and_then(|worst| worst.checked_add(cycles.into()).ok_or(Cause::TooLarge));
+        time.pass(input.cycles[label].into());
         time.path = self.push(time.path, Step::Label(label));
     }
 
@@ -106,18 +172,8 @@ impl Paths {
 
     /// `first`, and then from none to `most` times `round`.
     pub fn then_up_to(&mut self, first: Time, most: u64, round: Time) -> Time {
-        let worst = first.worst.and_then(|first| {
-            round
-                .worst?
-                .checked_mul(most)
-                .and_then(|rounds| rounds.checked_add(first))
-                .ok_or(Cause::TooLarge)
-        });
-        Time {
-            best: first.best,
-            worst,
-            path: self.push(first.path, Step::Nested(round.path, most)),
-        }
+        let path = self.push(first.path, Step::Nested(round.path, most));
+        Time { path, ..first.plus(most, round) }
     }
 
     pub fn crossings(&self, times: &[Time]) -> SecondaryMap<LabelId, u64> {

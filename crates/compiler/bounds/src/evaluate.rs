@@ -1,14 +1,20 @@
 //! Expressions on sets of values.
 
+use std::num::NonZeroU16;
+
 use lockstep_source::{
     BinaryOp, Comparison, Expr, ExprKind, IntType, Place, PlaceKind, Space, Symbol, TypeId,
 };
 
 use crate::access::{Direction, slot_of};
 use crate::code::Code;
+use crate::critical::EA_FIELD;
 use crate::execute::Analyser;
 use crate::guards::is_same_value;
+use crate::interrupts::Saved;
 use crate::nulls::leads_to_code;
+use crate::races::Use;
+use crate::registers::Field;
 use crate::state::State;
 use crate::value::Value;
 
@@ -20,33 +26,65 @@ impl Analyser<'_> {
 
     pub(crate) fn value(&mut self, code: &Code, state: &State, expr: &Expr) -> Option<Value> {
         let value = self.compute(code, state, expr)?;
-        let saved_enable = match &expr.kind {
-            _ if self.switches.is_empty() => None,
-            ExprKind::Read(place) if self.switches.threshold(place).is_some() => {
-                Some(state.masking.is_on())
-            }
-            ExprKind::Read(_) => value.saved_enable,
-            ExprKind::Cast(operand) => self.saved_enable(code, state, operand),
+        let saved = match &expr.kind {
+            ExprKind::Read(place) if !place.volatile => value.saved,
+            ExprKind::Read(_) => value.saved.or_else(|| self.saved_in(code, state, expr)),
+            _ if !self.has_switches || value.extent == 0 => None,
+            _ => self.saved_in(code, state, expr),
+        };
+        Some(Value { saved, ..value })
+    }
+
+    /// What a value says of the switches of interrupts, if it has only been converted or masked.
+    fn saved_in(&mut self, code: &Code, state: &State, expr: &Expr) -> Option<NonZeroU16> {
+        match &expr.kind {
+            ExprKind::Cast(operand) => self.saved_in(code, state, operand),
+            ExprKind::Read(place) => match self.gates.watched.field(place) {
+                Some(field) => self.save(&state.masking, field),
+                None => {
+                    let own = code.variable(place).and_then(|variable| state.get(variable).saved);
+                    own.or_else(|| self.saved_in_shared(state, place))
+                }
+            },
             ExprKind::Compare(Comparison::Ne, operand, zero)
                 if matches!(zero.kind, ExprKind::Const(0)) =>
             {
-                self.saved_enable(code, state, operand)
+                let number = self.saved_in(code, state, operand)?;
+                self.saved(number).field.mask.is_power_of_two().then_some(number)
             }
-            _ => None,
-        };
-        Some(Value { saved_enable, ..value })
-    }
-
-    /// That of a value which is only converted.
-    fn saved_enable(&self, code: &Code, state: &State, expr: &Expr) -> Option<bool> {
-        match &expr.kind {
-            ExprKind::Cast(operand) => self.saved_enable(code, state, operand),
-            ExprKind::Read(place) if self.switches.threshold(place).is_some() => {
-                Some(state.masking.is_on())
+            ExprKind::Binary(BinaryOp::And, operand, mask)
+                if let ExprKind::Const(mask) = mask.kind =>
+            {
+                let number = self.saved_in(code, state, operand)?;
+                let whole = Some(self.saved(number)).filter(|it| it.field.mask == 0xff)?;
+                let field = Field { mask: u8::try_from(mask).ok()?, ..whole.field };
+                let bit = Saved { field, bits: whole.bits.only(field.mask), ..whole };
+                self.number_saved(bit).filter(|_| mask.is_power_of_two())
             }
-            ExprKind::Read(place) => state.slots[slot_of(code, place)?].saved_enable,
             _ => None,
         }
+    }
+
+    /// All threads may save EA in one global. A handler then stores that it is on, and can do so only
+    /// while that is true anyway.
+    fn saved_in_shared(&self, state: &State, place: &Place) -> Option<NonZeroU16> {
+        let PlaceKind::Global(id) = place.kind else { return None };
+        let symbol = Symbol::Global(Some(id).filter(|&id| self.saving.contains(id))?);
+        let is_spoilt =
+            self.spoilt_saves.contains(id) || self.input.pointers.is_address_taken(symbol);
+        let cells =
+            self.objects.all[self.input.pointers.number(symbol)].cells.filter(|_| !is_spoilt)?;
+        state.memory.load(cells, self.int(place.ty).bytes).saved
+    }
+
+    /// Notes the globals that hold it, and those in which a handler stores anything else.
+    pub(crate) fn note_save(&mut self, place: &Place, value: Value) {
+        let is_on = |number| matches!(self.saved(number), Saved { field: EA_FIELD, held: 0, .. });
+        let PlaceKind::Global(id) = place.kind else { return };
+        if self.root != self.input.program.entry && !value.saved.is_some_and(is_on) {
+            self.spoilt_saves.insert(id);
+        }
+        self.saving.extend(value.saved.map(|_| id));
     }
 
     fn compute(&mut self, code: &Code, state: &State, expr: &Expr) -> Option<Value> {
@@ -119,11 +157,28 @@ impl Analyser<'_> {
             return self.read_in_search(code, state, place);
         }
         let width = self.int(place.ty).bytes;
-        if place.volatile {
+        self.note_shared(code, state, place, Use::Read);
+        if !self.is_followed(code, state, place)? {
             return Some(self.volatile_value(place, width));
         }
         let site = self.locate(code, state, place, Direction::Read)?;
         Some(self.load(state, &site, width))
+    }
+
+    /// A volatile read is unknown, unless it is volatile only for the sake of another thread, or
+    /// nothing else can reach its object.
+    pub(crate) fn is_followed(
+        &mut self,
+        code: &Code,
+        state: &State,
+        place: &Place,
+    ) -> Option<bool> {
+        if !place.volatile || code.is_lifted {
+            return Some(!place.volatile);
+        }
+        let object = self.address(code, state, place)?.0.object;
+        let object = object.map(|number| &self.objects.all[usize::from(number)]);
+        Some(object.is_some_and(|it| it.cells.is_some() && !it.is_read_anew))
     }
 
     fn volatile_value(&self, place: &Place, width: u8) -> Value {

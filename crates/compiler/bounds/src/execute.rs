@@ -1,8 +1,11 @@
 //! Runs the blocks of a function in the order of its text, so that states are joined before they go on.
 
-use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, SecondaryMap};
 use lockstep_diagnostics::Span;
-use lockstep_source::{Assembly, FuncId, InterruptSwitches, Note, Place, Role, Stmt, StmtKind};
+use lockstep_mcs51::holds::{Gaps, LONGEST_GAP};
+use lockstep_source::{
+    Assembly, Expr, ExprKind, FuncId, GlobalId, Note, Place, Role, Stmt, StmtKind,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::access::{Direction, Site, slot_of};
@@ -10,15 +13,24 @@ use crate::calls::Calls;
 use crate::code::{Code, Exit, RegionKind};
 use crate::cost::{Cause, Paths, Time};
 use crate::counters::Kin;
+use crate::critical::EA_FIELD;
+use crate::effects::Effects;
+use crate::enable::Influence;
+use crate::findings::{Assumption, Ending, StretchKey};
+use crate::gates::Gates;
+use crate::interrupts::Saved;
 use crate::nulls::Nulls;
 use crate::objects::Objects;
+use crate::orbits::Orbits;
+use crate::races::{Accesses, Use};
 use crate::refine::Refiner;
 use crate::search::Search;
+use crate::settings::Settings;
+use crate::slice::Slice;
 use crate::state::{Pending, RETURNED, State};
 use crate::thresholds::Thresholds;
 use crate::value::Value;
-use crate::{Bounds, Input, Refuted, Wanted};
-use lockstep_assembly::interrupt_enable::Switching;
+use crate::{Bounds, Codes, Context, Input, Refuted, Wanted};
 
 /// Work is counted in units of about one node of an expression. Past these amounts, first the
 /// innermost loops and then all loops and calls are summed up in place of being followed.
@@ -28,6 +40,8 @@ const HASTY: u64 = 14_000_000;
 const EXHAUSTED: u64 = 50_000_000;
 /// What a brief analysis does of each root before it is hasty.
 const BRIEF: u64 = 200_000;
+/// A large program with handlers has no one path to follow, so more work gains it little.
+const THOROUGH_IN_FIRMWARE: u64 = 2_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pace {
@@ -40,7 +54,11 @@ pub enum Pace {
 pub struct Analyser<'a> {
     pub input: &'a Input<'a>,
     pub objects: &'a Objects,
-    pub code: &'a PrimaryMap<FuncId, Code<'a>>,
+    pub effects: &'a Effects,
+    pub gates: &'a Gates,
+    pub code: &'a Codes<'a>,
+    /// The thread or the callback that is being followed.
+    pub root: FuncId,
     pub bounds: Bounds,
     pub paths: Paths,
     pub calls: Calls,
@@ -58,7 +76,8 @@ pub struct Analyser<'a> {
     pub irrelevant: EntitySet<FuncId>,
     /// The work at which it gives up.
     pub limit: u64,
-    pub last_label_cycles: u32,
+    /// The cycles and the gaps of the label that has paid for this point.
+    pub last_label: (u32, Gaps),
     /// How many of the loops around this point some run has left already.
     pub doubtful_loops: u32,
     /// Whether a path goes on past an access that is sure to leave its object.
@@ -81,19 +100,34 @@ pub struct Analyser<'a> {
     pub abandoned: EntitySet<FuncId>,
     /// With one, a single run is followed.
     pub search: Option<Search>,
-    pub switches: InterruptSwitches,
+    /// With one, only that part of this code runs.
+    pub sliced: Option<(&'a Code<'a>, &'a Slice)>,
+    pub orbits: Orbits,
+    pub wanted: Wanted,
+    /// Whether the program names EA or IE.
+    pub has_switches: bool,
+    pub saves: Vec<Saved>,
+    /// See [`Self::note_save`].
+    pub saving: EntitySet<GlobalId>,
+    pub spoilt_saves: EntitySet<GlobalId>,
+    pub settings: Settings,
     /// For each block of assembly that has been met.
-    pub switchings: FxHashMap<*const Assembly, Switching>,
+    pub influences: FxHashMap<*const Assembly, Influence>,
+    /// The place of the block of assembly that is being followed.
+    pub assembly_span: Option<Span>,
+    /// With them, races are sought.
+    pub accesses: Option<Accesses>,
 }
 
 impl<'a> Analyser<'a> {
+    /// Where the count of a trial starts that should sum up all it can.
+    pub const HASTY_TRIAL: u64 = HASTY;
     /// Where the count of a trial starts that should not be thorough for long.
     pub const SHORT_TRIAL: u64 = THRIFTY - 500_000;
 
     pub fn new(
-        input: &'a Input<'a>,
-        objects: &'a Objects,
-        code: &'a PrimaryMap<FuncId, Code<'a>>,
+        Context { input, effects, gates, objects }: Context<'a>,
+        code: &'a Codes<'a>,
         nulls: &'a Nulls,
         refuted: Refuted,
         wanted: Wanted,
@@ -101,23 +135,30 @@ impl<'a> Analyser<'a> {
         Self {
             input,
             objects,
+            effects,
+            gates,
             code,
-            bounds: Bounds::default(),
+            root: input.program.entry,
+            bounds: Bounds { least_gap: LONGEST_GAP, ..Bounds::default() },
             paths: Paths::new(wanted.worst_paths),
             calls: Calls::default(),
-            refiner: Refiner::new(wanted.is_rough),
+            refiner: Refiner::new(wanted.is_rough, input.is_large_firmware()),
             activations: SecondaryMap::new(),
             thresholds: Vec::new(),
             trials: 0,
             work: 0,
-            first_work: if wanted.is_brief { HASTY - BRIEF } else { 0 },
-            irrelevant: if wanted.is_brief {
+            first_work: match input.is_large_firmware() {
+                _ if wanted.is_brief => HASTY - BRIEF,
+                true => THRIFTY - THOROUGH_IN_FIRMWARE,
+                false => 0,
+            },
+            irrelevant: if wanted.is_brief && !wanted.races {
                 without_effect_on_depth(input)
             } else {
                 EntitySet::new()
             },
             limit: EXHAUSTED,
-            last_label_cycles: 0,
+            last_label: (0, Gaps::default()),
             doubtful_loops: 0,
             covers_overruns: false,
             skips_seldom_in: None,
@@ -130,33 +171,45 @@ impl<'a> Analyser<'a> {
             tested_pragmas: FxHashSet::default(),
             abandoned: EntitySet::new(),
             search: None,
-            switches: input.program.interrupt_switches(),
-            switchings: FxHashMap::default(),
+            sliced: None,
+            orbits: Orbits::default(),
+            wanted,
+            has_switches: !input.program.interrupt_switches().is_empty(),
+            saves: Vec::new(),
+            saving: EntitySet::new(),
+            spoilt_saves: EntitySet::new(),
+            settings: Settings::default(),
+            influences: FxHashMap::default(),
+            assembly_span: None,
+            accesses: wanted.races.then(Accesses::default),
         }
     }
 
     pub fn run_roots(&mut self) {
         let Input { program, calls, reentered, .. } = *self.input;
         for &handler in reentered {
-            self.refuted.exposed.union_with(&self.objects.written_by[handler]);
+            self.refuted.exposed.union_with(&self.effects.of_function[handler].writes);
         }
+        self.note_writes_of_assembly();
         // Assembly needs the time of the functions that it calls.
-        for &id in calls.components.iter().flatten() {
-            if program.functions[id].role == Role::Callback {
-                self.run_root(id, |this| this.run_repeatedly(id));
-            }
-        }
-        self.run_root(program.entry, Self::run_main);
-        for id in
-            program.threads().skip(1).filter(|&id| program.functions[id].role != Role::Callback)
-        {
+        let is_callback = |id: &FuncId| program.functions[*id].role == Role::Callback;
+        let callbacks = calls.components.iter().flatten().copied().filter(is_callback);
+        let mut others = Vec::from_iter(program.threads().skip(1).filter(|id| !is_callback(id)));
+        others.sort_by_key(|&id| program.functions[id].role != Role::Ordinary);
+        for id in callbacks.chain(others) {
             self.run_root(id, |this| this.run_repeatedly(id));
         }
+        self.share_settings();
+        self.run_root(program.entry, Self::run_main);
+        self.bounds.interrupts = program.handlers.iter().map(|&it| self.interrupt(it)).collect();
+        self.bounds.unhandled = self.unhandled();
+        self.bounds.races = self.races();
     }
 
     /// Each root has its own count of work. If that runs out, not every context has been seen.
     fn run_root(&mut self, root: FuncId, run: impl FnOnce(&mut Self)) {
-        self.work = self.first_work;
+        (self.root, self.work) = (root, self.first_work);
+        self.calls.forget_summaries();
         run(self);
         if self.pace() == Pace::Exhausted {
             let span = self.input.program.functions[root].span;
@@ -171,7 +224,7 @@ impl<'a> Analyser<'a> {
         for id in self.input.calls.reached(root, |_| true).iter() {
             bounds.functions[id] = Some(unknown);
             self.abandoned.insert(id);
-            for region in &self.code[id].regions {
+            for region in &self.code.functions[id].regions {
                 if let RegionKind::Budget(budget) | RegionKind::Broken(budget) = region.kind {
                     bounds.add_block(region.span, budget, unknown);
                 }
@@ -184,9 +237,30 @@ impl<'a> Analyser<'a> {
             }
         }
         bounds.reached.extend(self.input.program.labels.keys());
-        if self.input.program.has_assembly() || !self.switches.is_empty() {
-            bounds.interrupts_off = Some((span, None));
+        self.settings.is_incomplete = true;
+        if self.input.program.has_assembly() || self.has_switches {
+            let (thread, ending) = (self.root, Ending::Enabled);
+            let key = StretchKey { handler: None, start: Some(span), thread, ending };
+            bounds.stretches.insert(key, unknown);
         }
+    }
+
+    pub fn note_obstacle(&mut self, function: FuncId, cause: Cause) {
+        if self.is_recording() {
+            self.bounds.obstacles.insert((function, cause));
+        }
+    }
+
+    pub fn note_assumption(&mut self, function: FuncId, span: Span, assumption: Assumption) {
+        if self.is_recording() {
+            self.bounds.assumptions.insert((function, span, assumption));
+        }
+    }
+
+    /// The slice that runs in place of this block, if there is one.
+    fn slice_at(&self, code: &Code, block: usize) -> Option<&'a Slice> {
+        let (sliced, slice) = self.sliced?;
+        (std::ptr::addr_eq(sliced, code) && slice.blocks.contains(&block)).then_some(slice)
     }
 
     pub fn pace(&self) -> Pace {
@@ -203,7 +277,7 @@ impl<'a> Analyser<'a> {
     }
 
     /// Runs once through a region. The states that leave it or go back to its start remain.
-    pub fn pass(&mut self, code: &Code, region: usize, pending: &mut Pending) {
+    pub fn pass(&mut self, code: &'a Code, region: usize, pending: &mut Pending) {
         let mut blocks = code.regions[region].blocks.clone();
         while let Some(block) = pending.first_in(blocks.clone()) {
             if self.pace() == Pace::Exhausted {
@@ -228,7 +302,7 @@ impl<'a> Analyser<'a> {
     }
 
     /// A block with a budget.
-    fn measure(&mut self, code: &Code, id: usize, mut pending: Pending) -> Pending {
+    fn measure(&mut self, code: &'a Code, id: usize, mut pending: Pending) -> Pending {
         let region = &code.regions[id];
         let (RegionKind::Budget(budget) | RegionKind::Broken(budget)) = region.kind else {
             unreachable!("it is no loop")
@@ -267,55 +341,80 @@ impl<'a> Analyser<'a> {
         if let Some(round) = block.round {
             self.count_round(&mut state, round)?;
         }
-        for stmt in &block.statements {
-            state = self.statement(code, state, stmt, pending)?;
+        let slice = self.slice_at(code, position);
+        for &stmt in &block.statements {
+            if slice.is_some_and(|it| !it.statements.contains(&std::ptr::from_ref(stmt))) {
+                continue;
+            }
+            self.statement(code, &mut state, stmt, pending)?;
             if block.region == 0 {
                 self.receive(code, &mut state, stmt)?;
             }
         }
         if let Some(slot) = block.saves_enable {
-            let saved_enable = Some(state.masking.is_on());
-            state.slots[slot] =
-                Value { saved_enable, ..Value::new(0, 1, 1, state.slots[slot].width) };
+            let saved = self.save(&state.masking, EA_FIELD);
+            state.slots[slot] = Value { saved, ..Value::new(0, 1, 1, state.slots[slot].width) };
         }
         match &block.exit {
             Exit::Jump(target) => pending.add(*target, state, &mut self.work),
-            Exit::Branch { condition, otherwise, kin } => {
-                let outcome = self.value(code, &state, condition)?.as_const();
-                if !self.thresholds.is_empty() {
-                    self.note_thresholds(code, &state, condition, kin);
-                }
-                if let Some(bits) = outcome {
-                    pending.add(
-                        if bits != 0 { position + 1 } else { *otherwise },
-                        state,
-                        &mut self.work,
-                    );
-                    return Some(());
-                }
-                self.work += 4 + state.slots.len() as u64 / 4;
-                for (target, holds, mut state) in
-                    [(position + 1, true, state.clone()), (*otherwise, false, state)]
+            &Exit::Branch { otherwise, .. }
+                if slice.is_some_and(|it| !it.branches.contains(&position)) =>
+            {
+                pending.add(otherwise, state.clone(), &mut self.work);
+                pending.add(position + 1, state, &mut self.work);
+            }
+            Exit::Branch { condition, otherwise, kin, .. } => {
+                if slice.and_then(|it| it.meeting).is_some_and(|(at, _)| at == position)
+                    && let ExprKind::Compare(_, left, right) = &condition.kind
                 {
-                    if self
-                        .assume(code, &mut state, condition, holds)
-                        .and_then(|()| follow_kin(&mut state, kin))
-                        .is_some()
-                    {
-                        pending.add(target, state, &mut self.work);
-                    }
+                    let sides = [self.value(code, &state, left)?, self.value(code, &state, right)?];
+                    self.orbits.compared = Some(sides);
                 }
+                self.branch(code, state, (condition, kin), [position + 1, *otherwise], pending)?;
             }
             Exit::Return(values) => {
                 state.slots = values
                     .iter()
                     .map(|value| self.value(code, &state, value))
                     .collect::<Option<_>>()?;
+                if !code.is_lifted && !self.input.program.functions[code.id].inlined {
+                    self.advance(&mut state.masking, 0);
+                }
                 pending.add(RETURNED, state, &mut self.work);
             }
-            Exit::Halt => {
-                self.note_stretch(state.masking);
+            Exit::Halt | Exit::Trap => {
+                self.note_final_stretches(&state.masking);
                 pending.stop(state.time);
+            }
+        }
+        Some(())
+    }
+
+    /// `targets` are where it goes if the condition holds, and if it fails.
+    fn branch(
+        &mut self,
+        code: &Code,
+        state: State,
+        (condition, kin): (&Expr, &[Kin]),
+        targets: [usize; 2],
+        pending: &mut Pending,
+    ) -> Option<()> {
+        let outcome = self.value(code, &state, condition)?;
+        if !self.thresholds.is_empty() {
+            self.note_thresholds(code, &state, condition, kin);
+        }
+        if let Some(bits) = outcome.as_const() {
+            pending.add(targets[usize::from(bits == 0)], state, &mut self.work);
+            return Some(());
+        }
+        self.work += 4 + state.slots.len() as u64 / 4;
+        for (holds, mut state) in [(true, state.clone()), (false, state)] {
+            if let Some(saved) = outcome.saved.filter(|_| !holds) {
+                self.find_saved_off(&mut state.masking, saved);
+            }
+            let is_possible = self.assume(code, &mut state, condition, holds).is_some();
+            if is_possible && follow_kin(&mut state, kin).is_some() {
+                pending.add(targets[usize::from(!holds)], state, &mut self.work);
             }
         }
         Some(())
@@ -324,43 +423,53 @@ impl<'a> Analyser<'a> {
     pub fn statement(
         &mut self,
         code: &Code,
-        mut state: State,
+        state: &mut State,
         stmt: &Stmt,
         pending: &mut Pending,
-    ) -> Option<State> {
+    ) -> Option<()> {
         self.work += 1;
         match &stmt.kind {
             &StmtKind::Cost(label) => {
                 if self.is_recording() {
                     self.bounds.reached.insert(label);
                 }
-                self.last_label_cycles = self.input.cycles[label];
-                self.paths.cross(&mut state.time, label, self.input);
-                state.masking.pass(self.last_label_cycles.into());
+                self.cross_label(state, label);
             }
             StmtKind::Assign(place, expr) => {
-                let value = self.value(code, &state, expr)?;
+                let value = self.value(code, state, expr)?;
                 if let Some(search) = &mut self.search {
                     search.note_write(self.input.program, place, value);
                 }
                 if let Some(slot) = slot_of(code, place) {
                     state.slots[slot] = value;
-                } else if let Some(threshold) = self.switches.threshold(place) {
-                    self.switch_interrupts(code, &mut state, threshold, expr)?;
+                } else if let Some(field) = self.gates.watched.field(place) {
+                    self.write_field(code, state, field, expr, stmt.span)?;
                 } else {
-                    let site = self.locate(code, &state, place, Direction::Write)?;
-                    self.store(&mut state, &site, value);
+                    self.note_shared(code, state, place, Use::Write(stmt));
+                    self.note_save(place, value);
+                    let site = self.locate(code, state, place, Direction::Write)?;
+                    self.store(state, &site, value);
                 }
             }
-            StmtKind::Copy { to, from } => self.copy(code, &mut state, to, Some(from))?,
-            StmtKind::Clear(place) => self.copy(code, &mut state, place, None)?,
+            StmtKind::Copy { to, from } => {
+                self.note_shared(code, state, from, Use::Read);
+                self.note_shared(code, state, to, Use::Write(stmt));
+                self.copy(code, state, to, Some(from))?;
+            }
+            StmtKind::Clear(place) => {
+                self.note_shared(code, state, place, Use::Write(stmt));
+                self.copy(code, state, place, None)?;
+            }
+            StmtKind::Call(call) if code.is_lifted => {
+                return self.call_from_assembly(code, state, call, pending);
+            }
             StmtKind::Call(call) => return self.call(code, state, call, stmt.span, pending),
             StmtKind::Initialise => state.memory = self.objects.initial.clone(),
             StmtKind::Note(Note::Seldom) if self.skips_seldom_in == Some(code.id) => return None,
             &StmtKind::Note(Note::Depth(most)) => self.count_depth(code.id, most, stmt.span)?,
             _ => {}
         }
-        Some(state)
+        Some(())
     }
 
     /// With nothing to copy from, it clears.
@@ -403,13 +512,13 @@ impl<'a> Analyser<'a> {
 
 fn follow_kin(state: &mut State, kin: &[Kin]) -> Option<()> {
     for &Kin { tested, other, difference } in kin {
-        let tested = state.slots[tested];
+        let tested = state.get(tested);
         let difference = Value::exactly(difference as u64, 8);
         let implied = match tested.width {
             3 => tested.advanced(difference.resize(false, 2)),
             width => tested.plus(difference.resize(false, width)),
         };
-        state.slots[other] = state.slots[other].within(implied.range())?;
+        state.set(other, state.get(other).within(implied.range())?);
     }
     Some(())
 }

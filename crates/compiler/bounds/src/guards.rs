@@ -85,7 +85,7 @@ fn depends_on(place: &Place, local: LocalId) -> bool {
     found
 }
 
-fn is_same_place(left: &Place, right: &Place) -> bool {
+pub fn is_same_place(left: &Place, right: &Place) -> bool {
     use PlaceKind::{Deref, Field, Global, Index, Local};
     match (&left.kind, &right.kind) {
         _ if left.ty != right.ty => false,

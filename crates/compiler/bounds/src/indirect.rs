@@ -118,7 +118,7 @@ impl Analyser<'_> {
         state: &State,
     ) -> Option<Outcome> {
         let function = &self.input.program.functions[id];
-        let slots = &self.code[id].slots;
+        let slots = &self.code.functions[id].slots;
         let unknown =
             Vec::from_iter(function.parameters.iter().map(|it| slots[it.as_u32() as usize]));
         let widths = |values: &[Value]| Vec::from_iter(values.iter().map(|it| it.width));
@@ -139,15 +139,22 @@ impl Analyser<'_> {
         Some(outcome)
     }
 
-    /// Code outside the program may write to whatever a pointer can lead it to.
     pub(crate) fn call_outside(
         &mut self,
         results: Vec<Value>,
         state: &State,
         span: Span,
     ) -> Outcome {
-        self.refuted.exposed.union_with(&self.objects.pointed_to);
-        self.opaque(state, results, Time::unbounded(Cause::UnknownCallee(span)))
+        let mut state = state.for_callee();
+        self.write_anything_pointed_to(&mut state, span);
+        self.opaque(&state, results, Time::unbounded(Cause::UnknownCallee(span)))
+    }
+
+    /// Code outside the program may write to whatever a pointer can lead it to.
+    pub(crate) fn write_anything_pointed_to(&mut self, state: &mut State, call: Span) {
+        let reached = &self.objects.pointed_to;
+        self.refuted.strays.entry(call).or_default().union_with(reached);
+        self.forget(state, reached.ones());
     }
 
     /// Where a pointer is tested for each function that it could be, `call` follows the last test.

@@ -14,63 +14,68 @@ mod calls;
 mod code;
 mod cost;
 mod counters;
+mod critical;
+mod effects;
 mod enable;
 mod evaluate;
 mod execute;
+mod findings;
+mod fixed_point;
 mod footprint;
 mod formula;
+mod gates;
 mod guards;
 mod indirect;
+mod input;
 mod interrupts;
 mod loops;
+mod masking;
 mod memory;
 mod nulls;
 mod objects;
+mod orbits;
 mod pragmas;
+mod races;
 mod refine;
+mod registers;
+mod repeats;
 mod search;
+mod settings;
+mod slice;
 mod state;
 mod thresholds;
 mod value;
+mod variables;
 
 pub use cost::{Cause, Time};
+pub use findings::{Assumption, Ending, LoopFinding, StretchKey, Verdict};
 pub use formula::Formula;
+pub use input::{Input, Stated, Wait};
+pub use races::{Race, RaceKind};
+pub use registers::MAX_CHIP_REGISTERS;
+pub use settings::Interrupt;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use lockstep_diagnostics::Span;
-use lockstep_mcs51::{CostLabel, Onward};
-use lockstep_mid::memory::Pointers;
 use lockstep_source::calls::CallGraph;
-use lockstep_source::layout::Layout;
 use lockstep_source::{Budget, FuncId, LabelId, Note, Program, Symbol};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::assembly::Lifted;
+use self::code::Code;
 use self::cost::Paths;
+use self::effects::{Effects, Strays};
 use self::execute::Analyser;
+use self::gates::Gates;
 use self::nulls::Nulls;
 use self::objects::{Objects, Tracking};
 
-/// If more objects are still being exposed after this many attempts, all of them are.
+/// If writes still turn out to reach more after this many attempts, they are taken to reach all RAM.
+/// After twice as many, nothing in RAM is followed.
 const PATIENT_ATTEMPTS: u32 = 3;
-
-pub struct Input<'a> {
-    pub program: &'a Program,
-    pub calls: &'a CallGraph,
-    pub pointers: &'a Pointers,
-    pub layout: &'a Layout,
-    /// The most that each label costs, and the least.
-    pub cycles: &'a SecondaryMap<LabelId, u32>,
-    pub least_cycles: &'a SecondaryMap<LabelId, u32>,
-    /// Needed only if the program has assembly.
-    pub label_flow: &'a SecondaryMap<CostLabel, Onward>,
-    /// The handlers that may start again while they are active.
-    pub reentered: &'a [FuncId],
-    /// The functions whose return may go astray, since their assembly moves SP.
-    pub strays: &'a EntitySet<FuncId>,
-}
 
 /// What to work out beyond the times, since each takes time or memory.
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,8 +84,9 @@ pub struct Wanted {
     pub formulas: bool,
     /// Times are not tightened by splitting inputs. They stay safe.
     pub is_rough: bool,
-    /// Only a first answer about the software stack, after little work. It has no times.
+    /// Only a first answer about the software stack or the races, after little work. It has no times.
     pub is_brief: bool,
+    pub races: bool,
 }
 
 #[derive(Default)]
@@ -92,8 +98,21 @@ pub struct Bounds {
     pub formulas: SecondaryMap<FuncId, Option<Formula>>,
     /// The deepest use of each thread's software stack.
     pub software_stacks: BTreeMap<FuncId, SoftwareUse>,
-    /// The longest stretch with interrupts off, and where it starts. It has no cycles if it has no bound.
-    pub interrupts_off: Option<(Span, Option<u64>)>,
+    /// The longest stretch with interrupts off of each kind.
+    pub stretches: BTreeMap<StretchKey, Time>,
+    /// The fewest instructions between the end of one stretch and the start of another.
+    pub least_gap: u8,
+    /// One for each handler.
+    pub interrupts: Vec<Interrupt>,
+    /// The vectors that have no handler, though the program may enable them.
+    pub unhandled: Vec<u8>,
+    pub races: Vec<Race>,
+    /// Each loop that a run can reach.
+    pub loops: BTreeMap<Span, LoopFinding>,
+    /// The places that have no bound in some context, each with its function.
+    pub obstacles: BTreeSet<(FuncId, Cause)>,
+    /// What has been taken for granted, each with its function and its place.
+    pub assumptions: BTreeSet<(FuncId, Span, Assumption)>,
     /// No run crosses any other label.
     pub reached: EntitySet<LabelId>,
     /// For the label at the head of each loop that a run can reach, how often it is crossed each time
@@ -114,13 +133,47 @@ pub struct Overrun {
     pub object: Symbol,
 }
 
+/// What an attempt knows before it starts.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    input: &'a Input<'a>,
+    effects: &'a Effects,
+    gates: &'a Gates,
+    objects: &'a Objects,
+}
+
+/// All that an attempt may run.
+struct Codes<'a> {
+    functions: PrimaryMap<FuncId, Code<'a>>,
+    routines: Vec<Code<'a>>,
+    /// See [`thresholds::ceilings`].
+    ceilings: FxHashMap<usize, u64>,
+    /// As [`Lifted::starts`].
+    starts: &'a FxHashMap<LabelId, usize>,
+}
+
+impl<'a> Codes<'a> {
+    fn of(context: &Context<'a>, lifted: &'a Lifted) -> Self {
+        let ids = context.input.program.functions.keys();
+        let functions = PrimaryMap::from_iter(ids.map(|id| Code::of(context, id)));
+        Self {
+            ceilings: thresholds::ceilings(functions.values()),
+            functions,
+            routines: lifted.routines.iter().map(|it| Code::of_routine(context, it)).collect(),
+            starts: &lifted.starts,
+        }
+    }
+}
+
 /// What an attempt has taken for granted, and has turned out false. It only grows.
 #[derive(Clone, Default)]
 struct Refuted {
     pragmas: BTreeMap<Span, Note>,
     /// The accesses that do not stay in their objects.
     accesses: FxHashSet<Span>,
-    /// The objects that change where the points-to analysis does not show it.
+    /// The objects that each write may reach, where the points-to analysis does not show them all.
+    strays: Strays,
+    /// The objects that may change at any time.
     exposed: FixedBitSet,
 }
 
@@ -139,7 +192,9 @@ impl Bounds {
         let mut bounds =
             Self { functions: program.functions.keys().map(unknown).collect(), ..Self::default() };
         bounds.reached.extend(program.labels.keys());
-        bounds.interrupts_off = Some((program.functions[program.entry].span, None));
+        let (start, thread) = (Some(program.functions[program.entry].span), program.entry);
+        let key = StretchKey { handler: None, start, thread, ending: Ending::Enabled };
+        bounds.stretches.insert(key, Time::unbounded(Cause::NoSource));
         for id in calls.recursive.iter() {
             bounds.software_stacks.insert(program.functions[id].thread, SoftwareUse::Unbounded(id));
         }
@@ -189,59 +244,72 @@ impl Bounds {
 /// It starts again whenever it finds something false that it has relied on. The caller provides the
 /// stack, as for the front end.
 pub fn analyse(input: &Input, wanted: Wanted) -> Bounds {
-    let switches = input.program.interrupt_switches();
-    let code =
-        input.program.functions.keys().map(|id| code::Code::of(input, &switches, id)).collect();
     let mut refuted = Refuted::default();
-    let mut objects = Objects::of(input, Tracking::Private(&refuted.exposed));
-    // Assembly that stores through a register may have worked out any address.
-    let mut stores_anywhere = false;
-    for function in input.program.functions.values() {
-        function.walk_assembly(&mut |it, _| {
-            stores_anywhere |= lockstep_assembly::Code::of(it).stores_indirectly
-        });
+    // A brief look finds most stray writes, which saves starting the long work again for them.
+    if input.is_large_firmware() && !wanted.is_brief {
+        let brief = Wanted { is_rough: true, is_brief: true, races: true, ..Wanted::default() };
+        for _ in 0..2 {
+            refuted.strays = attempts(input, brief, refuted.clone()).1.strays;
+        }
     }
-    if stores_anywhere {
-        refuted.exposed.extend((0..objects.all.len()).filter(|&it| objects.all[it].is_in_ram()));
-        objects = Objects::of(input, Tracking::Private(&refuted.exposed));
-    }
+    attempts(input, wanted, refuted).0
+}
+
+fn attempts(input: &Input, wanted: Wanted, mut refuted: Refuted) -> (Bounds, Refuted) {
+    let gates = &Gates::of(input);
     let nulls = Nulls::of(input);
     let mut search = None;
     for attempt in 1.. {
-        let mut analyser = Analyser::new(input, &objects, &code, &nulls, refuted.clone(), wanted);
+        let effects = &Effects::of(input, refuted.strays.clone());
+        let lifted = Lifted::of(input, effects);
+        let objects = &Objects::of(input, effects, Tracking::Private(&refuted.exposed));
+        let context = Context { input, effects, gates, objects };
+        let code = Codes::of(&context, &lifted);
+        let mut analyser = Analyser::new(context, &code, &nulls, refuted.clone(), wanted);
         analyser.run_roots();
 
         let mut found = analyser.refuted.clone();
         if !analyser.assumed.is_empty() && !wanted.is_rough {
             let search = search.get_or_insert_with(|| {
-                let objects = Objects::of(input, Tracking::All);
+                let context =
+                    Context { objects: &Objects::of(input, effects, Tracking::All), ..context };
                 let refuted = Refuted { pragmas: found.pragmas.clone(), ..Refuted::default() };
-                Analyser::new(input, &objects, &code, &nulls, refuted, Wanted::default())
+                Analyser::new(context, &code, &nulls, refuted, Wanted::default())
                     .search_for_overruns(&analyser.bounds)
             });
             let leaving = search.overruns.keys().chain(&search.strays);
             found.accesses.extend(leaving.filter(|it| analyser.assumed.contains(it)));
         }
-        let exposes_more = found.exposed.ones().any(|it| objects.all[it].cells.is_some());
+        let is_followed = |object: usize| objects.all[object].cells.is_some();
+        let strays_further = |(span, hit): (&Span, &FixedBitSet)| {
+            let known = refuted.strays.get(span);
+            hit.ones().any(|it| is_followed(it) && known.is_none_or(|known| !known.contains(it)))
+        };
+        let exposes_more =
+            found.exposed.ones().any(is_followed) || found.strays.iter().any(strays_further);
         let sizes = |it: &Refuted| (it.pragmas.len(), it.accesses.len());
-        if !exposes_more && sizes(&found) == sizes(&refuted) {
+        // A race is only a warning, and hardly depends on what has been refuted.
+        if wanted.races || (!exposes_more && sizes(&found) == sizes(&refuted)) {
             if wanted.formulas {
                 analyser.find_formulas();
             }
             let overruns = search.into_iter().flat_map(|it| it.overruns.into_values());
             analyser.bounds.add_shared_frames(input.program, input.calls);
-            return Bounds {
+            let bounds = Bounds {
                 paths: analyser.paths,
                 overruns: overruns.filter(|it| found.accesses.contains(&it.access)).collect(),
-                false_pragmas: found.pragmas,
+                false_pragmas: found.pragmas.clone(),
                 ..analyser.bounds
             };
+            return (bounds, found);
         }
-        if exposes_more && attempt >= PATIENT_ATTEMPTS {
-            found.exposed.extend((0..objects.all.len()).filter(|&it| objects.all[it].is_in_ram()));
+        let ram = (0..objects.all.len()).filter(|&it| objects.all[it].is_in_ram());
+        if exposes_more && attempt >= 2 * PATIENT_ATTEMPTS {
+            found.exposed.extend(ram);
+        } else if exposes_more && attempt >= PATIENT_ATTEMPTS {
+            found.strays.values_mut().for_each(|hit| hit.extend(ram.clone()));
         }
         refuted = found;
-        objects = Objects::of(input, Tracking::Private(&refuted.exposed));
     }
     unreachable!("there is only so much to refute")
 }

@@ -1,29 +1,66 @@
 //! Loops. Each is unrolled for as long as that pays, so that the rounds of a nest are summed. What
 //! remains is bounded by a fixed point and by the room that a counter has in it.
 
-use lockstep_source::{IntType, Note, StmtKind};
+use std::cell::Cell;
+
+use lockstep_source::{Call, Callee, StmtKind};
 
 use crate::code::Code;
-use crate::cost::{Cause, Time};
-use crate::counters::Counter;
+use crate::cost::Cause;
 use crate::execute::{Analyser, Pace};
+use crate::findings::{Assumption, LoopFinding, Verdict};
+use crate::repeats::Past;
 use crate::state::{Pending, State};
-use crate::thresholds::Thresholds;
-use crate::value::Value;
 
 /// Enough for a byte to count down. They apply once a run could have left the loop.
 const DOUBTFUL_ROUNDS: u64 = 300;
 const DOUBTFUL_WORK: u64 = 400_000;
 /// Enough for any number to be shifted to zero.
 const SHIFT_ROUNDS: u64 = 66;
-const SELDOM_PERIOD: u64 = 256;
 const MAX_PATHS: usize = 1100;
-/// How many trials may widen a counter before it is given up.
-const PATIENT_TRIALS: u32 = 16;
 
-impl Analyser<'_> {
+impl<'a> Analyser<'a> {
     /// Gives the states that leave the loop.
-    pub(crate) fn repeat(&mut self, code: &Code, id: usize, mut pending: Pending) -> Pending {
+    pub(crate) fn repeat(&mut self, code: &'a Code, id: usize, pending: Pending) -> Pending {
+        let (leaving, verdict) = self.bound_with_pragma(code, id, pending);
+        if self.is_recording() && self.pace() < Pace::Exhausted {
+            self.note_verdict(code, id, verdict);
+        }
+        leaving
+    }
+
+    fn note_verdict(&mut self, code: &Code, id: usize, mut verdict: Verdict) {
+        let span = code.regions[id].span;
+        if let Some(round) = self.loop_pragma(code, id).filter(|_| verdict <= Verdict::Stated) {
+            self.note_assumption(code.id, span, Assumption::Rounds(round.most));
+            verdict = Verdict::Stated;
+        }
+        let is_outside = |call: &Call| matches!(call.callee, Callee::External(_));
+        match (verdict, self.input.stated.time_at(span)) {
+            (Verdict::Object, _) => self.note_assumption(code.id, span, Assumption::EndsInObject),
+            (Verdict::Stated, Some(cycles)) => {
+                self.note_assumption(code.id, span, Assumption::Takes(cycles));
+            }
+            (Verdict::Wait, _) => self.note_obstacle(code.id, Cause::Wait(span)),
+            (Verdict::Endless, _) => self.note_obstacle(code.id, Cause::Endless(span)),
+            // What assembly calls outside may change the counter, and that call is the cause.
+            (Verdict::Unknown, _) if code.is_lifted && calls(code, id).any(is_outside) => {}
+            (Verdict::Unknown, _) => self.note_obstacle(code.id, Cause::Loop(span)),
+            (Verdict::Counted | Verdict::Stated, _) => {}
+        }
+        let new = LoopFinding { function: code.id, is_assembly: code.is_lifted, verdict };
+        let known = self.bounds.loops.entry(span).or_insert(new);
+        if verdict > known.verdict {
+            *known = new;
+        }
+    }
+
+    fn bound_with_pragma(
+        &mut self,
+        code: &'a Code,
+        id: usize,
+        mut pending: Pending,
+    ) -> (Pending, Verdict) {
         let Some(round) = self.loop_pragma(code, id) else { return self.bound(code, id, pending) };
         for (_, state) in &mut pending.states {
             state.slots[round.slot] = code.slots[round.slot];
@@ -34,26 +71,26 @@ impl Analyser<'_> {
         if self.is_recording() {
             self.tested_pragmas.insert(round.span);
         }
-        if self.refutes_loop(code, id, round, &leaving) {
+        if self.refutes_loop(code, id, round, &leaving.0) {
             return self.bound(code, id, Pending { states, ..Pending::default() });
         }
         leaving
     }
 
     /// The end of an object ends a loop only if nothing else does, such as a count from a port.
-    fn bound(&mut self, code: &Code, id: usize, pending: Pending) -> Pending {
+    fn bound(&mut self, code: &'a Code, id: usize, pending: Pending) -> (Pending, Verdict) {
         let entering = pending.states.clone();
         let (stopped, keeps_paths_apart) = (pending.stopped, pending.keeps_paths_apart);
         let entering = || Pending { states: entering.clone(), stopped, keeps_paths_apart };
         let had_dropped = std::mem::take(&mut self.has_dropped_overrun);
         let mut leaving = self.bound_as_is(code, id, pending);
-        let key = (code.id, id);
+        let key = std::ptr::from_ref(&code.regions[id]);
         if self.has_dropped_overrun && !self.refiner.searching_loops.contains(&key) {
             self.covers_overruns = true;
             self.trials += 1;
             let mut trial = self.bound_as_is(code, id, entering());
             self.trials -= 1;
-            if trial.time().is_some_and(|time| time.worst.is_ok()) {
+            if trial.1 == Verdict::Counted && trial.0.time().is_some_and(|it| it.around.is_ok()) {
                 leaving = if self.is_recording() {
                     self.bound_as_is(code, id, entering())
                 } else {
@@ -65,27 +102,27 @@ impl Analyser<'_> {
             }
             self.covers_overruns = false;
         }
+        if self.has_dropped_overrun {
+            leaving.1 = leaving.1.max(Verdict::Object);
+        }
         self.has_dropped_overrun |= had_dropped;
         leaving
     }
 
-    fn bound_as_is(&mut self, code: &Code, id: usize, pending: Pending) -> Pending {
+    fn bound_as_is(&mut self, code: &'a Code, id: usize, pending: Pending) -> (Pending, Verdict) {
+        let key = std::ptr::from_ref(&code.regions[id]);
         let may_retry = self.is_recording()
-            && code.counters(id).is_empty()
-            && !self.refiner.open_loops.contains(&(code.id, id));
+            && !code.has_counters(id)
+            && !self.refiner.open_loops.contains(&key);
         let entering = may_retry.then(|| pending.states.clone());
         let doubtful_loops = self.doubtful_loops;
-        let mut leaving = self.unroll(code, id, pending);
+        let leaving = self.unroll(code, id, pending);
         self.doubtful_loops = doubtful_loops;
-        let is_open = leaving
-            .stopped
-            .is_some_and(|time| time.worst == Err(Cause::Loop(code.regions[id].span)));
+        let is_open = leaving.1 == Verdict::Unknown;
         if let Some(states) = entering.filter(|_| is_open && self.refiner.has_work_left()) {
             match self.refining(|this| this.follow_each_path(code, id, states)).0.flatten() {
-                Some(exact) => leaving = exact,
-                None => {
-                    self.refiner.open_loops.insert((code.id, id));
-                }
+                Some(exact) => return (exact, Verdict::Counted),
+                None => _ = self.refiner.open_loops.insert(key),
             }
         }
         leaving
@@ -94,7 +131,7 @@ impl Analyser<'_> {
     /// Joining the paths of a binary search forgets that its ends come closer. None if the loop goes on.
     fn follow_each_path(
         &mut self,
-        code: &Code,
+        code: &'a Code,
         id: usize,
         states: Vec<(usize, State)>,
     ) -> Option<Pending> {
@@ -119,7 +156,7 @@ impl Analyser<'_> {
         None
     }
 
-    fn unroll(&mut self, code: &Code, id: usize, mut pending: Pending) -> Pending {
+    fn unroll(&mut self, code: &'a Code, id: usize, mut pending: Pending) -> (Pending, Verdict) {
         let blocks = &code.regions[id].blocks;
         let is_untested = self.is_recording()
             && self.loop_pragma(code, id).is_some_and(|it| !self.tested_pragmas.contains(&it.span));
@@ -127,20 +164,25 @@ impl Analyser<'_> {
         let (mut rounds, mut doubt): (u64, Option<(u64, u64)>) = (0, None);
         let mut earlier: Option<State> = None;
         let has_one_entry = pending.states.iter().all(|(block, _)| *block == blocks.start);
+        let entry = match &pending.states[..] {
+            [(_, state)] if has_one_entry => Some(state.clone()),
+            _ => None,
+        };
+        let is_stated = self.input.stated.time_at(code.regions[id].span).is_some();
         loop {
             self.pass(code, id, &mut pending);
             rounds += 1;
             let Some(state) = pending.take(blocks.start) else {
                 self.note_rounds(code, id, (has_one_entry && doubt.is_none()).then_some(rounds));
-                return pending;
+                return (pending, Verdict::Counted);
             };
             if !pending.states.is_empty() && doubt.is_none() {
                 doubt = Some((rounds, self.work));
                 self.doubtful_loops += 1;
             }
             // Comparing at powers of two finds any cycle, at little cost.
-            let mut is_stuck = false;
-            if rounds.is_power_of_two() {
+            let mut is_stuck = doubt.is_some() && (is_stated || self.is_plain_wait(code, id));
+            if rounds.is_power_of_two() && !is_stuck {
                 is_stuck = earlier
                     .replace(state.clone())
                     .is_some_and(|it| it.knows_as_much_as(&state, &mut self.work));
@@ -149,12 +191,34 @@ impl Analyser<'_> {
             let is_testing = is_untested && doubt.is_none() && self.work - start < DOUBTFUL_WORK;
             if is_stuck || !(is_testing || self.is_worth_unrolling(code, id, rounds, doubt)) {
                 self.note_rounds(code, id, None);
-                let leaving = self.sum_up(code, id, state);
+                let overshot = &Cell::new(None);
+                let past = Past { entry: entry.as_ref(), rounds, overshot };
+                let (leaving, verdict) = self.sum_up(code, id, state, past);
+                if let Some((most, entry)) = overshot.get().zip(entry) {
+                    return (self.unroll_up_to(code, id, entry, most), verdict);
+                }
                 pending.absorb(leaving, &mut self.work);
-                return pending;
+                return (pending, verdict);
             }
             pending.states.push((blocks.start, state));
         }
+    }
+
+    /// No run comes back to the loop's start more than `most` times.
+    fn unroll_up_to(&mut self, code: &'a Code, id: usize, entry: State, most: u64) -> Pending {
+        let (mut next, mut leaving) = (Some(entry), Pending::default());
+        for _ in 0..=most {
+            let Some(state) = next else { break };
+            let left;
+            (next, left) = self.round(code, id, state);
+            leaving.absorb(left, &mut self.work);
+        }
+        leaving
+    }
+
+    fn is_plain_wait(&self, code: &'a Code, id: usize) -> bool {
+        let has_pragma = code.regions[id].round.is_some();
+        !has_pragma && !code.has_counters(id) && self.slice(code, id).is_wait
     }
 
     fn note_rounds(&mut self, code: &Code, id: usize, rounds: Option<u64>) {
@@ -182,14 +246,16 @@ impl Analyser<'_> {
         if rounds == 1 && code.is_endless(id) {
             return false;
         }
-        let has_counter = || code.counters(id).iter().any(|it| code.slots[it.slot].width != 3);
+        let has_counter = || code.counters(id).any(|it| code.width(it.variable) != 3);
         let is_pressed = match self.pace() {
             Pace::Thorough => false,
-            Pace::Thrifty => region.is_innermost && !has_calls(code, id),
+            Pace::Thrifty => region.is_innermost && calls(code, id).next().is_none(),
             Pace::Hasty | Pace::Exhausted => true,
         };
         match doubt {
-            _ if is_pressed => rounds < SHIFT_ROUNDS && code.counters(id).is_empty(),
+            _ if is_pressed && self.wanted.races => false,
+            Some(_) if self.sliced.is_some() => false,
+            _ if is_pressed => rounds < SHIFT_ROUNDS && !code.has_counters(id),
             Some((first, work)) => {
                 let is_brief = self.work - work < DOUBTFUL_WORK;
                 (is_brief && (rounds - first < DOUBTFUL_ROUNDS || !has_counter()))
@@ -198,130 +264,11 @@ impl Analyser<'_> {
             None => true,
         }
     }
-
-    /// All further rounds from `start`, which is at the loop's first block.
-    fn sum_up(&mut self, code: &Code, id: usize, mut start: State) -> Pending {
-        let region = &code.regions[id];
-        let before = std::mem::replace(&mut start.time, Time::ZERO);
-        let masked = start.masking.cycles();
-        start.masking = start.masking.restarted();
-        self.trials += 1;
-        self.thresholds.push(Thresholds::of(code, id));
-        let back = self.fixed_point(code, id, start.clone());
-        self.thresholds.pop();
-        self.trials -= 1;
-
-        let cause = if code.is_endless(id) {
-            Cause::Endless(region.span)
-        } else {
-            Cause::Loop(region.span)
-        };
-        let mut waited = 0;
-        if let Some(back) = back {
-            let all_rounds = most_rounds(code, id, &back)
-                .map_or(u64::MAX, |most| most.saturating_mul(back.time.rank()));
-            waited = if back.masking.is_unbroken() { all_rounds } else { back.masking.cycles() };
-            start.join(&back, &mut self.work);
-            start.time = Time::ZERO;
-            start.masking = start.masking.restarted();
-        }
-        start.masking.pass(masked.saturating_add(waited));
-        let usual = self.usual_round(code, id, &start);
-        let (back, mut leaving) = self.round(code, id, start);
-        let before = match back.map(|back| (most_rounds(code, id, &back), back)) {
-            None => before,
-            Some((Some(most), back)) => {
-                let usual = usual.filter(|usual| usual.rank() < back.time.rank());
-                let dear = usual.map_or(most, |_| most.div_ceil(SELDOM_PERIOD));
-                let before =
-                    usual.map_or(before, |usual| self.paths.then_up_to(before, most - dear, usual));
-                self.paths.then_up_to(before, dear, back.time)
-            }
-            Some((None, back)) => {
-                self.note_stretch(back.masking);
-                leaving.stop(Time::exactly(u64::MAX));
-                self.paths.then(before, Time::unbounded(cause))
-            }
-        };
-        for time in leaving.times() {
-            *time = self.paths.then(before, *time);
-        }
-        leaving
-    }
-
-    /// The time of a round that passes no [`Note::Seldom`], if the loop has one.
-    fn usual_round(&mut self, code: &Code, id: usize, start: &State) -> Option<Time> {
-        let region = &code.regions[id];
-        let mut statements =
-            code.blocks[region.blocks.clone()].iter().flat_map(|block| &block.statements);
-        let has_note = statements.any(|stmt| matches!(stmt.kind, StmtKind::Note(Note::Seldom)));
-        if !has_note || !region.is_innermost || self.input.calls.recursive.contains(code.id) {
-            return None;
-        }
-        let outer = self.skips_seldom_in.replace(code.id);
-        self.trials += 1;
-        let (back, _) = self.round(code, id, start.clone());
-        self.trials -= 1;
-        self.skips_seldom_in = outer;
-        Some(back?.time)
-    }
-
-    /// What comes back to the loop's start, and what leaves it.
-    fn round(&mut self, code: &Code, id: usize, state: State) -> (Option<State>, Pending) {
-        let start = code.regions[id].blocks.start;
-        let mut pending = Pending { states: vec![(start, state)], ..Pending::default() };
-        self.pass(code, id, &mut pending);
-        (pending.take(start), pending)
-    }
-
-    /// Gives a state that covers all that ever comes back to the loop's start, with one round's time.
-    fn fixed_point(&mut self, code: &Code, id: usize, mut state: State) -> Option<State> {
-        let counters = code.counters(id);
-        for trial in 0.. {
-            let back = self.round(code, id, state.clone()).0?;
-            let thresholds = self.thresholds.last().expect("it has been pushed");
-            let widen = |slot: Option<usize>, old: Value, new: Value| {
-                let joined = old.join(new);
-                match counters.iter().find(|counter| Some(counter.slot) == slot) {
-                    _ if joined == old => old,
-                    Some(&counter) if trial < PATIENT_TRIALS => thresholds.stretch(joined, counter),
-                    _ => widened(joined, trial),
-                }
-            };
-            if !state.merge(&back, widen, &mut self.work) {
-                return Some(back);
-            }
-            state.time = Time::ZERO;
-            state.masking = state.masking.restarted();
-        }
-        unreachable!("widening ends")
-    }
 }
 
-/// A value that is still growing at this trial of a fixed point.
-pub fn widened(value: Value, trial: u32) -> Value {
-    match trial {
-        0 | 1 => value,
-        2 => value.widened(),
-        _ => Value::any(value.width).pointing_into(value.object),
-    }
-}
-
-/// How often a run can come `back`. A counter never has the same value twice there, unless it can
-/// step over the values that it never has.
-fn most_rounds(code: &Code, id: usize, back: &State) -> Option<u64> {
-    let rounds = |counter: &Counter| {
-        let value = back.slots[counter.slot];
-        let gap = IntType::unsigned(value.width.min(if value.width == 3 { 2 } else { 8 }))
-            .mask()
-            .checked_sub(value.extent)?;
-        (gap >= counter.most).then(|| value.extent / counter.least + 1)
-    };
-    code.counters(id).iter().filter_map(rounds).min()
-}
-
-fn has_calls(code: &Code, id: usize) -> bool {
-    let mut statements =
-        code.blocks[code.regions[id].blocks.clone()].iter().flat_map(|block| &block.statements);
-    statements.any(|stmt| matches!(stmt.kind, StmtKind::Call(_)))
+fn calls<'a>(code: &Code<'a>, id: usize) -> impl Iterator<Item = &'a Call> {
+    let statements =
+        code.blocks[code.regions[id].blocks.clone()].iter().flat_map(|it| &it.statements);
+    statements
+        .filter_map(|stmt| if let StmtKind::Call(call) = &stmt.kind { Some(call) } else { None })
 }

@@ -12,6 +12,13 @@ const PAGE_BYTES: usize = LEAF_BYTES * PAGE_LEAVES;
 type Leaf = [Option<Value>; LEAF_BYTES];
 type Page = [Rc<Leaf>; PAGE_LEAVES];
 
+/// Where a state holds a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Location {
+    Slot(usize),
+    Memory(usize),
+}
+
 #[derive(Clone)]
 pub struct Memory {
     pages: Rc<Vec<Rc<Page>>>,
@@ -100,7 +107,7 @@ impl Memory {
     pub fn merge(
         &mut self,
         other: &Self,
-        combine: impl Fn(Value, Value) -> Value,
+        combine: impl Fn(Location, Value, Value) -> Value,
         work: &mut u64,
     ) -> bool {
         let mut merged = Vec::new();
@@ -110,7 +117,7 @@ impl Memory {
             if at >= done && self.cell(at) != other.cell(at) {
                 let width = self.width_at(at).max(other.width_at(at));
                 let old = self.load(at, width);
-                let new = combine(old, other.load(at, width));
+                let new = combine(Location::Memory(at), old, other.load(at, width));
                 merged.extend((new != old).then_some((at, new)));
                 done = at + usize::from(width);
                 *work += 2;

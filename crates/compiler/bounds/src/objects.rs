@@ -4,11 +4,10 @@ use cranelift_entity::SecondaryMap;
 use fixedbitset::FixedBitSet;
 use lockstep_mid::memory::size_of;
 use lockstep_source::layout::Home;
-use lockstep_source::{
-    ExprKind, FuncId, GlobalId, LocalId, PlaceKind, Role, Space, StmtKind, Symbol, walk_block,
-};
+use lockstep_source::{FuncId, GlobalId, LocalId, Role, Space, Symbol};
 
 use crate::Input;
+use crate::effects::{Effect, Effects};
 use crate::memory::{LEAF_BYTES, Memory};
 use crate::value::Value;
 
@@ -23,6 +22,8 @@ pub struct Object {
     /// or exposed, or is in the frame of a recursive function.
     pub cells: Option<usize>,
     pub is_written: bool,
+    /// The program accesses it as volatile, and something else can reach it.
+    pub is_read_anew: bool,
     /// The program has chosen its address.
     pub is_placed: bool,
     /// What it holds comes from outside, until the program writes it.
@@ -56,8 +57,6 @@ pub struct Objects {
     pub initial: Memory,
     /// Only what never changes is known.
     pub constants: Memory,
-    /// The objects that a call of each function may write.
-    pub written_by: SecondaryMap<FuncId, FixedBitSet>,
     /// Whether what a call does may depend on more than its arguments and constants.
     pub reads_state: SecondaryMap<FuncId, bool>,
 }
@@ -73,7 +72,7 @@ impl Object {
 }
 
 impl Objects {
-    pub fn of(input: &Input, tracking: Tracking) -> Self {
+    pub fn of(input: &Input, effects: &Effects, tracking: Tracking) -> Self {
         let mut objects = Self {
             all: Vec::new(),
             globals: SecondaryMap::new(),
@@ -83,19 +82,23 @@ impl Objects {
             at_reset: Memory::unknown(0),
             initial: Memory::unknown(0),
             constants: Memory::unknown(0),
-            written_by: SecondaryMap::new(),
             reads_state: SecondaryMap::new(),
         };
         let mut end = 0;
         for &symbol in &input.pointers.objects {
             objects.add(input, symbol, tracking, &mut end);
         }
-        objects.initialise(input, end);
-        objects.find_effects(input);
+        for number in effects.clobbered.ones() {
+            objects.all[number].is_written = true;
+        }
+        objects.initialise(input, effects, end);
+        let is_state = |it: usize| objects.all[it].is_written && objects.all[it].cells.is_some();
+        let reads_state = |(id, effect): (FuncId, &Effect)| (id, effect.reads.ones().any(is_state));
+        objects.reads_state = effects.of_function.iter().map(reads_state).collect();
         if let Tracking::All = tracking {
             let functions = input.program.functions.iter();
             for (callback, _) in functions.filter(|(_, it)| it.role == Role::Callback) {
-                for number in objects.written_by[callback].ones() {
+                for number in effects.of_function[callback].writes.ones() {
                     objects.all[number].cells = None;
                 }
             }
@@ -126,9 +129,15 @@ impl Objects {
         };
         let size = size_of(program, symbol);
         let is_placed = global.is_some_and(|it| it.address.is_some());
+        let is_private = global.is_none()
+            && !input.pointers.is_address_taken(symbol)
+            && !input.pointers.is_changed_from_outside(symbol);
         let is_tracked = match tracking {
             Tracking::Private(exposed) => {
-                !is_volatile && !is_placed && !exposed.contains(self.all.len())
+                let is_only_shared = input.marked.private.contains(self.all.len());
+                (!is_volatile || is_private || is_only_shared)
+                    && !is_placed
+                    && !exposed.contains(self.all.len())
             }
             Tracking::All => is_placed || !input.pointers.is_changed_from_outside(symbol),
         };
@@ -161,6 +170,7 @@ impl Objects {
             has_size,
             cells,
             is_written,
+            is_read_anew: !input.marked.plain.contains(self.all.len()) && !is_private,
             is_placed,
             is_input,
         });
@@ -182,10 +192,13 @@ impl Objects {
         }
     }
 
-    fn initialise(&mut self, input: &Input, bytes: usize) {
+    fn initialise(&mut self, input: &Input, effects: &Effects, bytes: usize) {
         let mut initial = Memory::unknown(bytes);
         let (mut constants, mut at_reset) = (initial.clone(), initial.clone());
-        for object in &self.all {
+        for (number, object) in self.all.iter().enumerate() {
+            if effects.by_start_up.contains(number) {
+                continue;
+            }
             let (Symbol::Global(id), Some(start)) = (object.symbol, object.cells) else { continue };
             let global = &input.program.globals[id];
             for (offset, &byte) in global.bytes.iter().enumerate().filter(|_| !object.is_input) {
@@ -210,47 +223,5 @@ impl Objects {
         self.at_reset = at_reset;
         self.initial = initial;
         self.constants = constants;
-    }
-
-    fn find_effects(&mut self, input: &Input) {
-        let Input { program, pointers, calls, .. } = *input;
-        for group in &calls.components {
-            let mut written = FixedBitSet::new();
-            let mut reads_state = false;
-            for &id in group {
-                let reached = |place| pointers.widened(pointers.objects_at(program, id, place));
-                let mut read = |place: &lockstep_source::Place| {
-                    let is_state =
-                        |it: usize| self.all[it].is_written && self.all[it].cells.is_some();
-                    let objects = pointers.widened(pointers.objects_at(program, id, place));
-                    reads_state |= !matches!(place.root().kind, PlaceKind::Local(_))
-                        && objects.ones().any(is_state);
-                };
-                walk_block(&program.functions[id].body, &mut |stmt| {
-                    stmt.walk_exprs(&mut |expr| {
-                        if let ExprKind::Read(place) = &expr.kind {
-                            read(place);
-                        }
-                    });
-                    if let StmtKind::Copy { from, .. } = &stmt.kind {
-                        read(from);
-                    }
-                    if let StmtKind::Assign(to, _)
-                    | StmtKind::Copy { to, .. }
-                    | StmtKind::Clear(to) = &stmt.kind
-                    {
-                        written.union_with(&reached(to));
-                    }
-                });
-                for &callee in calls.callees[id].direct.iter().chain(calls.pointed_to(id)) {
-                    written.union_with(&self.written_by[callee]);
-                    reads_state |= self.reads_state[callee];
-                }
-            }
-            for &id in group {
-                self.written_by[id] = written.clone();
-                self.reads_state[id] = reads_state;
-            }
-        }
     }
 }

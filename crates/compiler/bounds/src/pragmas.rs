@@ -7,6 +7,7 @@ use lockstep_source::{FuncId, Note, StmtKind};
 use crate::code::{Code, Round};
 use crate::cost::Time;
 use crate::execute::{Analyser, Pace};
+use crate::findings::Assumption;
 use crate::state::{Pending, State};
 use crate::value::Value;
 
@@ -38,6 +39,7 @@ impl Analyser<'_> {
             return Some(());
         }
         let depth = self.calls.count(self.input.program.functions[id].copy_of.unwrap_or(id));
+        self.note_assumption(id, span, Assumption::Depth(most));
         if depth == 1 {
             self.exceeded.remove(&span);
         }

@@ -5,6 +5,7 @@
 //! dearest part bounds them all, and it is the true worst case once it is a single input.
 
 use std::collections::{BTreeMap, BinaryHeap};
+use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,9 +13,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use lockstep_source::{FuncId, Stmt};
 
 use crate::calls::Outcome;
-use crate::code::{Arrival, Code};
+use crate::code::{Arrival, Code, Region};
 use crate::cost::Time;
 use crate::execute::{Analyser, Pace};
+use crate::gates::GateSet;
 use crate::state::State;
 use crate::value::Value;
 
@@ -38,9 +40,9 @@ pub struct Refiner {
     /// What the [`Code::inputs`] of each function were in its latest call.
     pub observed: SecondaryMap<FuncId, Vec<Option<Value>>>,
     /// The loops that have no bound even path by path.
-    pub open_loops: FxHashSet<(FuncId, usize)>,
+    pub open_loops: FxHashSet<*const Region>,
     /// The loops that only the end of an object bounds.
-    pub searching_loops: FxHashSet<(FuncId, usize)>,
+    pub searching_loops: FxHashSet<*const Region>,
 }
 
 /// All that the time of such a call depends on.
@@ -50,11 +52,15 @@ struct Context {
     arguments: Vec<Value>,
     /// The deeper a recursion is already, the less its pragma leaves to this call.
     depths: BTreeMap<FuncId, u32>,
+    /// It decides in which of the cycles an interrupt may come.
+    open: GateSet,
 }
 
 impl Refiner {
-    pub fn new(is_rough: bool) -> Self {
-        Self { spent: if is_rough { WORK } else { 0 }, ..Self::default() }
+    /// A large program gets a quarter of the work, since it needs its time for the rest.
+    pub fn new(is_rough: bool, is_large: bool) -> Self {
+        let spent = if is_large { WORK - WORK / 4 } else { 0 };
+        Self { spent: if is_rough { WORK } else { spent }, ..Self::default() }
     }
 
     pub fn has_work_left(&self) -> bool {
@@ -88,7 +94,7 @@ impl Analyser<'_> {
     ) {
         // Each input of a recursion without a bound may take all the work that there is.
         let is_hopeless =
-            |time: &Time| time.worst.is_err() && self.input.calls.recursive.contains(id);
+            |time: &Time| time.around.is_err() && self.input.calls.recursive.contains(id);
         let is_open =
             |time: &Time| !time.is_exact() && !is_hopeless(time) && self.activations[id] == 0;
         let Some(whole) = outcome.time().filter(is_open) else { return };
@@ -102,7 +108,8 @@ impl Analyser<'_> {
         if !(2..=MAX_INPUTS).contains(&inputs(&arguments)) {
             return;
         }
-        let key = Context { function: id, arguments, depths: self.calls.depths().clone() };
+        let depths = self.calls.depths().clone();
+        let key = Context { function: id, arguments, depths, open: state.masking.open };
         let time = self.refiner.known.get(&key).copied().unwrap_or_else(|| {
             let time = self.split_inputs(id, &key.arguments, state, whole);
             self.refiner.known.extend((!self.objects.reads_state[id]).then_some((key, time)));
@@ -120,7 +127,7 @@ impl Analyser<'_> {
         outcome.stopped = outcome
             .stopped
             .map(tighten)
-            .filter(|_| time.worst.is_err() || self.input.calls.may_halt.contains(id));
+            .filter(|_| time.around.is_err() || self.input.calls.may_halt.contains(id));
     }
 
     /// What the call has read from outside is split like an argument, as far as it has few values.
@@ -212,17 +219,23 @@ impl Analyser<'_> {
 
     /// Runs a trial with its own count of work, and gives that too. It has no result if it gives up.
     pub(crate) fn apart<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> (Option<T>, u64) {
-        let outer = std::mem::replace(&mut self.work, Self::SHORT_TRIAL);
-        let outer_limit = std::mem::replace(&mut self.limit, Self::SHORT_TRIAL + LONGEST_TRIAL);
+        self.apart_within(Self::SHORT_TRIAL..Self::SHORT_TRIAL + LONGEST_TRIAL, trial)
+    }
+
+    /// Likewise, with a count that runs through `work`.
+    pub(crate) fn apart_within<T>(
+        &mut self,
+        work: Range<u64>,
+        trial: impl FnOnce(&mut Self) -> T,
+    ) -> (Option<T>, u64) {
+        let outer = std::mem::replace(&mut self.work, work.start);
+        let outer_limit = std::mem::replace(&mut self.limit, work.end);
         self.trials += 1;
         let result = trial(self);
         self.trials -= 1;
         let is_complete = self.pace() < Pace::Exhausted;
         self.limit = outer_limit;
-        (
-            is_complete.then_some(result),
-            std::mem::replace(&mut self.work, outer) - Self::SHORT_TRIAL,
-        )
+        (is_complete.then_some(result), std::mem::replace(&mut self.work, outer) - work.start)
     }
 }
 

@@ -18,7 +18,6 @@ use rustc_hash::FxHashSet;
 use crate::access::{Direction, Site};
 use crate::code::{Code, Exit};
 use crate::execute::{Analyser, Pace};
-use crate::interrupts::Masking;
 use crate::state::{Pending, RETURNED, State};
 use crate::value::Value;
 use crate::{Bounds, Input, Overrun};
@@ -164,12 +163,12 @@ impl Analyser<'_> {
                 Symbol::Local(owner, _) => owner == id || delays.contains(owner),
                 _ => false,
             };
-            let mut is_delay = bounds.functions[id].is_some_and(|time| time.worst.is_ok())
+            let mut is_delay = bounds.functions[id].is_some_and(|time| time.worst().is_ok())
                 && function.results.is_empty()
                 && !calls.may_halt.contains(id)
                 && calls.set_of(id).is_none()
                 && calls.callees[id].direct.iter().all(|&callee| delays.contains(callee))
-                && self.objects.written_by[id].ones().all(is_own)
+                && self.effects.of_function[id].writes.ones().all(is_own)
                 && function.locals.values().all(|local| program.types.is_scalar(local.ty));
             function.walk_assembly(&mut |assembly, _| is_delay &= !may_mask(assembly));
             delays.extend(is_delay.then_some(id));
@@ -191,16 +190,16 @@ impl Analyser<'_> {
         let mut position = 0;
         while self.pace() < Pace::Exhausted && self.searching().calls.len() < MAX_DEPTH {
             self.work += 2;
-            self.interrupt(&mut state)?;
+            self.raise_interrupt(&mut state)?;
             let block = &code.blocks[position];
             if let Some(round) = block.round {
                 self.count_round(&mut state, round)?;
             }
             for stmt in &block.statements {
                 self.searching().calls.push(stmt.span);
-                let after = self.statement(code, state, stmt, pending);
+                let after = self.statement(code, &mut state, stmt, pending);
                 self.searching().calls.pop();
-                state = after?;
+                after?;
                 if let StmtKind::Call(call) = &stmt.kind
                     && matches!(&call.callee, Callee::Assembly(it) if may_mask(it))
                 {
@@ -222,10 +221,10 @@ impl Analyser<'_> {
                     pending.states.push((RETURNED, state));
                     break;
                 }
-                Exit::Halt => {
+                Exit::Halt | Exit::Trap => {
                     // The loop at the halt address still takes interrupts.
                     for _ in 0..BLOCKS_AT_HALT {
-                        self.interrupt(&mut state)?;
+                        self.raise_interrupt(&mut state)?;
                     }
                     break;
                 }
@@ -239,7 +238,7 @@ impl Analyser<'_> {
     }
 
     /// Now and then, runs a handler that is enabled.
-    fn interrupt(&mut self, state: &mut State) -> Option<()> {
+    fn raise_interrupt(&mut self, state: &mut State) -> Option<()> {
         let handlers = &self.input.program.handlers;
         let search = self.searching();
         if search.enabled & EA_MASK == 0 || search.is_in_handler || search.random.u8(..4) != 0 {
@@ -253,7 +252,7 @@ impl Analyser<'_> {
             return Some(());
         };
         (search.is_in_handler, search.has_drawn) = (true, true);
-        let start = State::new(state.memory.clone(), Masking::ENABLED);
+        let start = State::new(state.memory.clone(), self.masking_at_any_time());
         let outcome = self.follow(handler.function, &[], &start);
         self.searching().is_in_handler = false;
         state.memory = outcome.returned?.memory;

@@ -1,8 +1,8 @@
 //! What is known at a point of a function, and the states that wait at its blocks.
 
 use crate::cost::Time;
-use crate::interrupts::Masking;
-use crate::memory::Memory;
+use crate::masking::Masking;
+use crate::memory::{Location, Memory};
 use crate::value::Value;
 
 #[derive(Clone)]
@@ -20,6 +20,11 @@ impl State {
         Self { slots: Vec::new(), memory, time: Time::ZERO, masking }
     }
 
+    /// What a call finds.
+    pub fn for_callee(&self) -> Self {
+        Self::new(self.memory.clone(), self.masking.clone())
+    }
+
     pub fn join(&mut self, other: &Self, work: &mut u64) -> bool {
         self.merge(other, |_, ours, theirs| ours.join(theirs), work)
     }
@@ -29,25 +34,24 @@ impl State {
         !other.clone().join(&self, work) && !self.join(other, work)
     }
 
-    /// `combine` gets the slot, if the values are in one. Returns whether more than times has changed.
+    /// Returns whether more than times has changed.
     pub fn merge(
         &mut self,
         other: &Self,
-        combine: impl Fn(Option<usize>, Value, Value) -> Value,
+        combine: impl Fn(Location, Value, Value) -> Value,
         work: &mut u64,
     ) -> bool {
-        let mut changed = self.masking.join(other.masking);
+        let mut changed = self.masking.join(&other.masking);
         for (slot, (ours, &theirs)) in self.slots.iter_mut().zip(&other.slots).enumerate() {
             if *ours != theirs {
-                let combined = combine(Some(slot), *ours, theirs);
+                let combined = combine(Location::Slot(slot), *ours, theirs);
                 changed |= std::mem::replace(ours, combined) != combined;
                 *work += 2;
             }
         }
         *work += 2 + self.slots.len() as u64 / 4;
         self.time = self.time.join(other.time);
-        self.memory.merge(&other.memory, |ours, theirs| combine(None, ours, theirs), work)
-            || changed
+        self.memory.merge(&other.memory, combine, work) || changed
     }
 }
 

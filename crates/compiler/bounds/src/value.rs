@@ -1,5 +1,7 @@
 //! Sets of integers: evenly spaced values on an arc that may wrap. A pointer also knows its object.
 
+use std::num::NonZeroU16;
+
 use lockstep_mid::analysis::Range;
 use lockstep_source::{BinaryOp, Comparison, IntType, UnaryOp, arith};
 use num_integer::gcd;
@@ -14,8 +16,8 @@ pub struct Value {
     /// Unless it is null, it points into the object with this number.
     pub object: Option<u16>,
     pub width: u8,
-    /// If it was read from EA or IE: whether writing it back ends a stretch with interrupts off.
-    pub saved_enable: Option<bool>,
+    /// If it was read from a register that enables interrupts, the number of its `Saved`.
+    pub saved: Option<NonZeroU16>,
 }
 
 fn mask(width: u8) -> u64 {
@@ -24,11 +26,11 @@ fn mask(width: u8) -> u64 {
 
 impl Value {
     pub fn exactly(bits: u64, width: u8) -> Self {
-        Self { low: bits, extent: 0, stride: 0, object: None, width, saved_enable: None }
+        Self { low: bits, extent: 0, stride: 0, object: None, width, saved: None }
     }
 
     pub fn any(width: u8) -> Self {
-        Self { low: 0, extent: mask(width), stride: 1, object: None, width, saved_enable: None }
+        Self { low: 0, extent: mask(width), stride: 1, object: None, width, saved: None }
     }
 
     /// If the arc goes all the way round, only the low bits that the stride spares are known.
@@ -66,6 +68,11 @@ impl Value {
     /// How many values it has, less one.
     pub fn steps(self) -> u64 {
         self.extent / self.stride.max(1)
+    }
+
+    pub fn members(self) -> impl Iterator<Item = u64> {
+        let member = move |step: u64| self.low.wrapping_add(step * self.stride) & mask(self.width);
+        (0..=self.steps()).map(member)
     }
 
     pub fn pointing_into(self, object: Option<u16>) -> Self {
@@ -274,27 +281,27 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(Config { cases: 20_000, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #![proptest_config(Config { cases: 20_000, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
-            #[test]
-            fn no_operation_loses_a_value((a, x) in member(), (b, y) in member(), signed: bool) {
-                use BinaryOp::{Add, And, Div, Mul, Or, Rem, Shl, Shr, Sub, Xor};
-                let ty = IntType { bytes: 1, signed };
-                for right in [b, Value::exactly(y, 1)] {
-                    for op in [Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr] {
-                        let result = arith::binary(op, ty, x, y);
-                        let set = a.binary(op, signed, right);
-                        prop_assert!(result.map_or(set == Value::any(1), |it| set.contains(it)), "{op:?}");
-                    }
-                    for comparison in [Comparison::Eq, Comparison::Ne, Comparison::Lt, Comparison::Ge] {
-                        let kept = a.satisfying(comparison, signed, right).is_some_and(|it| it.contains(x));
-                        prop_assert!(kept || !arith::compare(comparison, ty, x, y), "{comparison:?}");
-                    }
+        #[test]
+        fn no_operation_loses_a_value((a, x) in member(), (b, y) in member(), signed: bool) {
+            use BinaryOp::{Add, And, Div, Mul, Or, Rem, Shl, Shr, Sub, Xor};
+            let ty = IntType { bytes: 1, signed };
+            for right in [b, Value::exactly(y, 1)] {
+                for op in [Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr] {
+                    let result = arith::binary(op, ty, x, y);
+                    let set = a.binary(op, signed, right);
+                    prop_assert!(result.map_or(set == Value::any(1), |it| set.contains(it)), "{op:?}");
                 }
-                prop_assert!(a.join(b).contains(x) && a.join(b).contains(y) && a.widened().contains(x));
-                prop_assert!(a.without_lowest_bit().contains(x & x.wrapping_sub(1)));
-    prop_assert!(a.unary(UnaryOp::Complement).contains(!x & 0xff));
-                prop_assert!(a.resize(signed, 2).contains(arith::convert(ty, IntType::U16, x)));
+                for comparison in [Comparison::Eq, Comparison::Ne, Comparison::Lt, Comparison::Ge] {
+                    let kept = a.satisfying(comparison, signed, right).is_some_and(|it| it.contains(x));
+                    prop_assert!(kept || !arith::compare(comparison, ty, x, y), "{comparison:?}");
+                }
             }
+            prop_assert!(a.join(b).contains(x) && a.join(b).contains(y) && a.widened().contains(x));
+            prop_assert!(a.without_lowest_bit().contains(x & x.wrapping_sub(1)));
+            prop_assert!(a.unary(UnaryOp::Complement).contains(!x & 0xff));
+            prop_assert!(a.resize(signed, 2).contains(arith::convert(ty, IntType::U16, x)));
         }
+    }
 }

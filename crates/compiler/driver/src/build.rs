@@ -1,18 +1,21 @@
 //! A compiled program, at every stage.
 
 use cranelift_entity::SecondaryMap;
+use lockstep_bounds::Stated;
 use lockstep_diagnostics::{Diagnostic, FileId};
 use lockstep_joint::ltl::Lin;
 use lockstep_mcs51::Timing;
 use lockstep_mid::memory::Pointers;
+use lockstep_mid::tree::Marked;
 use lockstep_sim::PinScript;
 use lockstep_source::calls::CallGraph;
-use lockstep_source::{self as source, LabelId};
+use lockstep_source::{self as source, LabelId, Symbol, TypeId};
 
 use crate::emit::Dump;
 use crate::failure::Failure;
 use crate::link_inputs::Linked;
-use crate::pipeline::{BackEnd, Compiled, Front, Stages, cycles_of, least_cycles_of};
+use crate::pipeline::{BackEnd, Compiled, Fitted, Front, Stages, cycles_of, least_cycles_of};
+use crate::stack_guard::Recursion;
 use crate::{Options, Stage, Target, chip, sdcc};
 
 pub struct Build {
@@ -21,8 +24,9 @@ pub struct Build {
     pub(crate) calls: CallGraph,
     /// What each pointer may reach. Only a program with a source has this.
     pub(crate) pointers: Option<Pointers>,
-    /// Whether the stages before the machine can only replay its run.
-    pub(crate) touches_hardware: bool,
+    pub(crate) marked: Marked,
+    pub(crate) stated: Stated,
+    pub(crate) fitted: Option<Fitted>,
     pub(crate) back: BackEnd,
     pub target: Target,
     /// The text of the WebAssembly module, if it is one.
@@ -36,6 +40,10 @@ pub struct Build {
     /// What the world does to the machine.
     pub(crate) pins: PinScript,
     pub(crate) dump: Option<Dump>,
+    /// Only a program with a source and with recursion has this.
+    pub(crate) recursion: Option<Recursion>,
+    /// A run that crosses one of them has filled a software stack.
+    pub(crate) overflow_labels: Vec<LabelId>,
     /// Those among its inputs, without the members of libraries.
     pub(crate) objects: Vec<Linked>,
 }
@@ -51,16 +59,20 @@ pub(crate) struct LinearMemory {
 impl Build {
     pub(crate) fn new(compiled: Compiled, options: &Options) -> Result<Self, Failure> {
         let Compiled { front, back, dump, .. } = compiled;
-        let Front { source, calls, pointers, touches_hardware } = front;
+        let Front { source, calls, pointers, marked, stated, fitted } = front;
         let build = Self {
             cycles: cycles_of(&source, &back.costs),
             least_cycles: least_cycles_of(&source, &back.costs),
             timing: options.target.core.timing.for_image(&back.linked.image),
             pins: options.pins.clone(),
+            recursion: None,
+            overflow_labels: source::shape::overflow_labels(&source),
             source,
             calls,
             pointers,
-            touches_hardware,
+            marked,
+            stated,
+            fitted,
             back,
             target: options.target.clone(),
             module: None,
@@ -88,7 +100,13 @@ impl Build {
     /// The program as C that counts its own cycles.
     pub fn annotated(&self) -> Result<String, Diagnostic> {
         self.require(Stage::Source)?;
-        let text = lockstep_annotate::annotated(&self.source, &self.cycles)?;
+        let linked = &self.back.linked;
+        let link = lockstep_annotate::Link {
+            reset: self.target.sizes.code_start.into(),
+            entries: linked.entries.clone(),
+            symbols: linked.symbols.clone(),
+        };
+        let text = lockstep_annotate::annotated(&self.source, &self.cycles, &link)?;
         let remark =
             "/* Some times vary on this core, so __cost ends as the most that the run takes. */\n";
         Ok(if self.variations().is_empty() { text } else { format!("{remark}{text}") })
@@ -126,6 +144,18 @@ impl Build {
             self.first_stage()
         );
         Err(Diagnostic::error("inputs", message))
+    }
+
+    /// The name and the type of a variable.
+    pub(crate) fn object(&self, symbol: Symbol) -> (&str, TypeId) {
+        match symbol {
+            Symbol::Global(id) => (&self.source.globals[id].name, self.source.globals[id].ty),
+            Symbol::Local(function, id) => {
+                let local = &self.source.functions[function].locals[id];
+                (&local.name, local.ty)
+            }
+            Symbol::Function(_) => unreachable!("a function is not an object"),
+        }
     }
 
     pub(crate) fn lin(&self) -> &Lin {

@@ -27,7 +27,7 @@ pub fn check(
     sources: &SourceMap,
     max_cycles: u64,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
-    if build.touches_hardware {
+    if build.marked.touches_hardware {
         return hardware::check(build, max_cycles);
     }
     let mut checker = Checker { build, sources, max_cycles, uninitialised: Uninitialised::Fault };

@@ -7,7 +7,8 @@ use crate::emit::Dump;
 use crate::failure::Failure;
 use crate::input::Language;
 use crate::{
-    Analysis, Build, Emit, Options, Wanted, fit, link_inputs, module, pipeline, report, sdcc, text,
+    Analysis, Build, Emit, Options, Wanted, fit, link_inputs, module, pipeline, report, sdcc,
+    stack_guard, text,
 };
 
 /// What has come of compiling some inputs.
@@ -88,7 +89,10 @@ fn build_any(
             Language::C => {}
             Language::Text(stage) => return text::build(file, stage, options, sources),
             Language::Module => {
-                let (build, warnings) = module::build(file, &options, sources)?;
+                let (build, warnings) =
+                    stack_guard::build(&options, sources, |options, _, sources| {
+                        module::build(file, options, sources)
+                    })?;
                 diagnostics.extend(warnings);
                 return Ok(build);
             }
@@ -108,7 +112,7 @@ fn build_any(
     options.target.settle();
     options.target.sizes.is_external_stated |= options.c.model != Model::Small;
     let (program, found) = lockstep_c::compile(&units.files, &options.c, sources);
-    let Some(program) = program else { return Err(found.into()) };
+    let Some(mut program) = program else { return Err(found.into()) };
     diagnostics.extend(found);
     diagnostics.extend(fit::objects_outside_memory(&program, options.target.sizes));
     // The stack starts where the program points SP, if that leaves it any room.
@@ -117,8 +121,12 @@ fn build_any(
         lockstep_c::lowest_stack_pointer(&program).and_then(|pointer| pointer.checked_add(1));
     sizes.stack_start =
         own_start.filter(|&start| u32::from(start) < sizes.internal).or(sizes.stack_start);
-    let mut compiled = pipeline::compile(program, &options, sources)?;
-    diagnostics.append(&mut compiled.warnings);
-    let build = Build::new(compiled, &options)?;
+    let stated = crate::stated::take(&mut program, &options, sources)?;
+    let (build, warnings) = stack_guard::build(&options, sources, |options, earlier, sources| {
+        let mut compiled = pipeline::compile(&program, &stated, earlier, options, sources)?;
+        let warnings = std::mem::take(&mut compiled.warnings);
+        Ok((Build::new(compiled, options)?, warnings))
+    })?;
+    diagnostics.extend(warnings);
     Ok(Build { objects: units.objects, ..build })
 }

@@ -25,7 +25,9 @@ mod replay;
 pub mod report;
 mod run;
 pub mod sdcc;
+mod stack_guard;
 mod stage;
+mod stated;
 mod target;
 mod text;
 

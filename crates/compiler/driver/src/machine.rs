@@ -406,7 +406,7 @@ impl<'a> Follower<'a> {
     /// None if the machine has halted.
     fn early_ending(&self, outcome: &sim::Outcome) -> Option<Ending> {
         // Labels are paid in advance, so the host meets the limit first unless other time passes.
-        let has_other_time = self.is_lost || self.build.touches_hardware;
+        let has_other_time = self.is_lost || self.build.marked.touches_hardware;
         Some(match outcome.reason {
             Reason::InputEnded => {
                 let message = "the program reads past the end of its input";

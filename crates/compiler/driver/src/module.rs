@@ -9,14 +9,13 @@ use crate::build::LinearMemory;
 use crate::failure::{Failure, Memory};
 use crate::fit::suggest_external;
 use crate::pipeline::compile;
+use crate::stack_guard::Outcome;
 use crate::{Analysis, Build, Options, Wanted};
 
 /// A recursive module leaves one part in this many of external RAM to the software stack.
 const STACK_SHARE: u32 = 8;
 const FIRST_STEP: u32 = 16;
 const ROUNDING: u32 = 256;
-
-type Outcome = Result<(Build, Vec<Diagnostic>), Failure>;
 
 pub(crate) fn build(file: FileId, options: &Options, sources: &mut SourceMap) -> Outcome {
     let module = Module::read(file, &options.c.defines, sources)?;
@@ -78,8 +77,12 @@ impl Builder<'_> {
         self.compile(translation)
     }
 
-    fn compile(&self, Translation { program, memory, warnings }: Translation) -> Outcome {
-        let mut build = Build::new(compile(program, self.options, self.sources)?, self.options)?;
+    fn compile(&self, Translation { mut program, memory, warnings }: Translation) -> Outcome {
+        let stated = crate::stated::take(&mut program, self.options, self.sources)?;
+        let mut build = Build::new(
+            compile(&program, &stated, None, self.options, self.sources)?,
+            self.options,
+        )?;
         build.module = Some(self.file);
         build.linear_memory =
             memory.map(|MemoryUse { bytes, checks, always_traps, .. }| LinearMemory {

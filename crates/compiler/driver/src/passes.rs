@@ -38,6 +38,8 @@ pub const PASSES: &[Pass] = &[
     pass("unroll-loops", WithRoom, Action::Source(|it, _| shape::unroll_loops(it))),
     pass("split-loop-tests", WithRoom, Action::Source(|it, _| shape::split_loop_tests(it))),
     pass("split-divisions", WithRoom, Action::Source(|it, _| shape::split_divisions(it))),
+    // It does nothing until a first build has failed to show that the recursion fits.
+    pass("guard-stacks", Always, Action::Source(|it, options| shape::guard_stacks(it, &options.stack_limits))),
     pass("label", Always, Action::Source(|it, _| label::label(it))),
     pass("mark-shared", Always, Action::MarkShared),
     // If RAM falls short, `fit` starts again from here.

@@ -63,7 +63,7 @@ pub struct Outcome {
     pub crossings: SecondaryMap<LabelId, u64>,
     /// The first branch on an uninitialised value, if the result does not depend on it.
     pub warning: Option<Diagnostic>,
-    /// A warning for each pragma that the source stage has gone past.
+    /// A warning for each pragma that the source stage has gone past, and for a full software stack.
     pub exceeded: Vec<Diagnostic>,
 }
 
@@ -118,7 +118,7 @@ pub fn run(build: &Build, options: RunOptions) -> Outcome {
         return Meter::new(build, options, Uninitialised::Fault)
             .outcome(Ending::Faulted(error), None);
     }
-    if build.touches_hardware {
+    if build.marked.touches_hardware {
         let follower = Some(options.stage).filter(|&stage| stage != Stage::Machine);
         return run_on_hardware(build, follower.as_slice(), options);
     }

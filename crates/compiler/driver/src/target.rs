@@ -1,10 +1,12 @@
 //! The chip: its memories, its clock, its core and its model.
 
 mod file;
+mod interrupts;
 mod times;
 
 use lockstep_diagnostics::SourceMap;
 use lockstep_joint::link::Sizes;
+use lockstep_mcs51::controller::Controller;
 use lockstep_mcs51::{Core, Timing};
 use lockstep_sim::{Setup, Times};
 
@@ -39,6 +41,8 @@ pub struct Target {
     pub priority_levels: Option<u8>,
     /// How many interrupts it has, if that is known.
     pub vectors: Option<u8>,
+    /// None if it may be any chip.
+    pub controller: Option<Controller>,
     /// Where `MOVX @Ri` takes its page from. Without one, that is page 0.
     pub page_register: Option<u8>,
     pub bank_register: Option<u8>,
@@ -60,6 +64,7 @@ impl Default for Target {
             model: None,
             priority_levels: None,
             vectors: None,
+            controller: None,
             page_register: Some(P2),
             bank_register: None,
             clocks_per_cycle: CLASSIC_CLOCKS,

@@ -46,7 +46,7 @@ fn check_with(text: &str, cost: impl Fn(u32, LabelKind) -> u32) -> String {
     let program = compile("test.c", text, &mut SourceMap::default());
     let labels = program.labels.iter();
     let costs: Costs = labels.map(|(id, label)| (id, cost(id.as_u32(), label.kind))).collect();
-    let annotated = lockstep_annotate::annotated(&program, &costs).unwrap();
+    let annotated = lockstep_annotate::annotated(&program, &costs, &Default::default()).unwrap();
 
     let (result, mut output, cycles) = execute(&program, &costs);
     output.extend(cycles.to_le_bytes());

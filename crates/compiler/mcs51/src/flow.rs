@@ -195,6 +195,16 @@ impl<'a> Graph<'a> {
         Ok(functions)
     }
 
+    /// The entries and the edges that cross labels.
+    pub fn labelled_ways(&self) -> impl Iterator<Item = Way<'a>> {
+        let entries = self.image.entries.iter();
+        let entries = entries
+            .filter_map(|it| Some(Way { to: *self.ids.get(&it.address)?, labels: &it.labels }));
+        let reset = Way { to: self.reset, labels: &self.image.reset_labels };
+        let ways = self.nodes.values().flat_map(|node| node.ways());
+        entries.chain([reset]).chain(ways).filter(|way| !way.labels.is_empty())
+    }
+
     /// The function that an instruction always jumps to.
     pub fn tail_callee(&self, id: NodeId) -> Option<NodeId> {
         let node = &self.nodes[id];

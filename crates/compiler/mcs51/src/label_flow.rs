@@ -1,9 +1,9 @@
-//! Which labels can follow each other in the object code. Assembly has no other description.
+//! Which labels can follow each other in the object code.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-use crate::flow::{Graph, NodeId};
+use crate::flow::{Graph, NodeId, Way};
 use crate::{CodeError, CostLabel, Image};
 
 /// What may come after a label.
@@ -21,11 +21,8 @@ pub struct Onward {
 
 pub fn label_flow(image: &Image) -> Result<SecondaryMap<CostLabel, Onward>, CodeError> {
     let graph = Graph::decode(image)?;
-    let entries =
-        image.entries.iter().filter_map(|it| Some((&it.labels[..], *graph.ids.get(&it.address)?)));
-    let ways = graph.nodes.values().flat_map(|node| node.ways()).map(|way| (way.labels, way.to));
     let mut flow: SecondaryMap<CostLabel, Onward> = SecondaryMap::new();
-    for (labels, to) in entries.chain(ways) {
+    for Way { to, labels } in graph.labelled_ways() {
         for pair in labels.windows(2) {
             flow[pair[0]].next.push(pair[1]);
         }

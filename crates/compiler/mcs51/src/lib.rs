@@ -7,12 +7,14 @@
 //! image's own bytes, so they also check the assembler and whatever came before it.
 
 mod assemble;
+pub mod controller;
 mod core;
 mod costs;
 mod error;
 mod filler;
-mod flow;
+pub mod flow;
 mod hex;
+pub mod holds;
 mod image;
 mod instruction;
 mod item;

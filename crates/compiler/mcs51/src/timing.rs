@@ -83,6 +83,14 @@ impl Timing {
         u32::from(self.is_odd_target_slow && address % 2 == 1)
     }
 
+    /// The most that an instruction at `address` takes if it jumps, wherever to.
+    pub fn most(&self, opcode: u8, address: u32) -> u32 {
+        self.at(opcode, address)
+            + self.spread(opcode)
+            + self.jump(opcode, address)
+            + self.arrival(1)
+    }
+
     /// The most that an instruction may take beyond its least.
     pub fn spread(&self, opcode: u8) -> u32 {
         self.variations.iter().map(|it| u32::from(it.extra[usize::from(opcode)])).sum()

@@ -31,7 +31,7 @@ pub use note::{Budget, Duration, InterruptSwitches, Note, Padding, Work};
 pub use tree::{
     BinaryOp, Block, Call, Callee, Comparison, Expr, ExprKind, External, FuncId, Function, Global,
     GlobalId, GotoLabelId, Handler, Label, LabelId, LabelKind, Local, LocalId, Place, PlaceKind,
-    Program, Relocation, Role, Sharing, Stmt, StmtKind, Symbol, UnaryOp,
+    Program, Relocation, Role, Sharing, Stmt, StmtKind, Symbol, TRAP, UnaryOp,
 };
 pub use types::{Field, IntType, Passing, Record, RecordId, Space, Type, TypeId, Types};
 pub use walk::{walk_block, walk_block_mut};

@@ -13,6 +13,12 @@ pub enum Note {
     Depth(u32),
     /// It starts a function, and limits each call.
     Budget(Budget),
+    /// It starts a handler, and gives the least time between two of its requests.
+    Period(Duration),
+    /// It starts a handler, which must have ended within this time of each request.
+    Deadline(Duration),
+    /// It stands before a loop or a call, whose span it has. That ends within this time.
+    Wait(Duration),
     /// It limits the statements up to the matching `End`, which is in the same block.
     Begin(Budget),
     End,

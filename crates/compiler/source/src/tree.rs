@@ -107,6 +107,27 @@ pub struct Global {
     pub span: Span,
 }
 
+impl Global {
+    /// A variable that a pass adds, with `bytes` as its first value.
+    pub fn variable(name: String, ty: TypeId, bytes: Vec<u8>, span: Span) -> Self {
+        Self {
+            name,
+            external_linkage: false,
+            ty,
+            space: None,
+            address: None,
+            site: Site::Anywhere,
+            has_first_value: true,
+            read_only: false,
+            volatile: false,
+            is_per_thread: false,
+            bytes,
+            relocations: Vec::new(),
+            span,
+        }
+    }
+}
+
 /// The low `width` bytes of a generic pointer to `target` plus `addend`, stored at `offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {
@@ -220,6 +241,9 @@ pub enum LabelKind {
 
 pub type Block = Vec<Stmt>;
 
+/// The result of `abort`, and of any other fault that stops a program.
+pub const TRAP: u64 = 134;
+
 #[derive(Clone, Debug)]
 pub struct Stmt {
     pub kind: StmtKind,
@@ -254,7 +278,7 @@ pub enum StmtKind {
     GotoLabel(GotoLabelId),
     Goto(GotoLabelId),
     Return(Vec<Expr>),
-    /// Ends the program with a 16-bit result. A trap is a halt with 134.
+    /// Ends the program with a 16-bit result. A trap is a halt with [`TRAP`].
     Halt(Expr),
     Note(crate::Note),
     /// Does nothing, but crossing it is an event.

@@ -174,6 +174,11 @@ impl Types {
         *self.ids.entry(ty).or_insert_with_key(|ty| self.types.push(ty.clone()))
     }
 
+    /// None if it has not been interned.
+    pub fn find(&self, ty: &Type) -> Option<TypeId> {
+        self.ids.get(ty).copied()
+    }
+
     pub fn int(&mut self, int: IntType) -> TypeId {
         self.intern(Type::Int(int))
     }

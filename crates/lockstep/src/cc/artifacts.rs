@@ -41,7 +41,7 @@ impl Detail {
 }
 
 impl Build {
-    /// Fails if a budget may be missed, or if a recursion does not fit.
+    /// Fails if a budget or a deadline may be missed, or if a recursion does not fit.
     pub fn artifacts(&self, detail: Detail) -> Result<Artifacts<'_>, Error> {
         let analysis = self.analysis(detail);
         let problems = analysis.with(|analysis| analysis.problems(&self.sources));
@@ -63,7 +63,8 @@ impl Artifacts<'_> {
 
     /// A warning for each reason why a function has no bound.
     pub fn missing_bounds(&self) -> Vec<Diagnostic> {
-        let mut warnings = self.analysed(Detail::Bounds, |analysis| analysis.missing_bounds());
+        let mut warnings =
+            self.analysed(Detail::Bounds, |it| it.missing_bounds(&self.build.sources));
         warnings.retain(|it| !self.build.on_warnings.silences(it));
         self.build.sources.diagnostics(warnings)
     }

@@ -53,8 +53,10 @@ impl Compiler {
         let mut map = SourceMap::default();
         let attempt = self.open_inputs(&mut map).and_then(|files| {
             let emit = self.emit.as_deref().map(emit::find).transpose()?;
+            let facts = self.facts.as_deref().map(|path| map.read(path)).transpose()?;
+            let verifies_each_pass = self.check;
             let options =
-                driver::Options { emit, verifies_each_pass: self.check, ..self.options.clone() };
+                driver::Options { emit, facts, verifies_each_pass, ..self.options.clone() };
             Ok(pipeline(&files, &options, &mut map))
         });
         let sources = Sources::new(map);

@@ -64,6 +64,7 @@ pub struct Compiler {
     inputs: Vec<Input>,
     options: driver::Options,
     target_file: Option<PathBuf>,
+    facts: Option<PathBuf>,
     emit: Option<String>,
     warnings: Warnings,
     check: bool,
@@ -123,6 +124,7 @@ impl Compiler {
             inputs: Vec::new(),
             options: driver::Options::default(),
             target_file: None,
+            facts: None,
             emit: None,
             warnings: Warnings::default(),
             check: false,
@@ -224,10 +226,29 @@ impl Compiler {
     /// As [`Self::budget`], with a time. The build must know its clock.
     #[must_use]
     pub fn time_budget(mut self, function: impl Into<String>, time: std::time::Duration) -> Self {
-        let nanoseconds = time.as_nanos().try_into().unwrap_or(u64::MAX);
-        self.options
-            .budgets
-            .push((function.into(), lockstep_driver::Duration::Nanoseconds(nanoseconds)));
+        self.options.budgets.push((function.into(), nanoseconds(time)));
+        self
+    }
+
+    /// As `--period`: two requests of `handler` are at least so many cycles apart. It must end before
+    /// the next, unless it has a deadline of its own.
+    #[must_use]
+    pub fn period(mut self, handler: impl Into<String>, cycles: u64) -> Self {
+        self.options.periods.push((handler.into(), lockstep_driver::Duration::Cycles(cycles)));
+        self
+    }
+
+    /// As [`Self::period`], with a time. The build must know its clock.
+    #[must_use]
+    pub fn time_period(mut self, handler: impl Into<String>, time: std::time::Duration) -> Self {
+        self.options.periods.push((handler.into(), nanoseconds(time)));
+        self
+    }
+
+    /// As `--facts`: the file that states bounds, waits, periods and budgets beside the source.
+    #[must_use]
+    pub fn facts(mut self, path: impl Into<PathBuf>) -> Self {
+        self.facts = Some(path.into());
         self
     }
 
@@ -328,6 +349,19 @@ pub fn read(path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
         path => diagnostics::read_bytes(path),
     };
     bytes.map_err(unlocated)
+}
+
+fn nanoseconds(time: std::time::Duration) -> lockstep_driver::Duration {
+    lockstep_driver::Duration::Nanoseconds(time.as_nanos().try_into().unwrap_or(u64::MAX))
+}
+
+/// As `lockstep costs`: what has changed between the cost files of two builds, and which budgets and
+/// deadlines of the new one are near.
+pub fn compare_costs(old: impl AsRef<Path>, new: impl AsRef<Path>) -> Result<String, Error> {
+    crate::sources::with_scratch(|map| {
+        let (old, new) = (map.read(old.as_ref())?, map.read(new.as_ref())?);
+        driver::report::changes(old, new, map)
+    })
 }
 
 /// Reads a time in `ns`, `us` or `ms`, such as `2.5us`, as `--budget` does.

@@ -15,8 +15,10 @@ use crate::program::{Program, number};
 use crate::tools::side_files;
 
 /// The options that need the whole program.
-const OF_A_LINK: [&str; 9] =
-    ["bin", "map", "costs", "annotate", "check", "lines", "emit", "bounds", "report"];
+const OF_A_LINK: [&str; 11] = [
+    "bin", "map", "costs", "annotate", "check", "lines", "emit", "bounds", "report", "periods",
+    "facts",
+];
 
 const STAGE_EXTENSIONS: [&str; 5] = ["mid", "rtl", "ertl", "ltl", "lin"];
 
@@ -57,9 +59,15 @@ pub struct Arguments {
     #[arg(long, value_name = "OUT.html")]
     report: Option<PathBuf>,
     /// Fail unless every call of the function is known to end within these cycles, or a time such as `50us`
-    #[arg(long = "budget", value_name = "FUNCTION=TIME", value_parser = budget)]
+    #[arg(long = "budget", value_name = "FUNCTION=TIME", value_parser = named_time)]
     budgets: Vec<(String, Time)>,
-    /// Print the best and worst case of each function, and the deepest calls
+    /// The least time between two requests of the handler; fail if it may not end before the next
+    #[arg(long = "period", value_name = "HANDLER=TIME", value_parser = named_time)]
+    periods: Vec<(String, Time)>,
+    /// Take bounds of loops, times of waits, periods, deadlines and budgets from this file
+    #[arg(long, value_name = "FILE.toml")]
+    facts: Option<PathBuf>,
+    /// Print the best and worst case of each function, the response of each handler, and the deepest calls
     #[arg(long)]
     bounds: bool,
     /// Run the program at every stage, and fail unless all agree
@@ -95,7 +103,7 @@ enum Time {
     Real(Duration),
 }
 
-fn budget(text: &str) -> Result<(String, Time), String> {
+fn named_time(text: &str) -> Result<(String, Time), String> {
     let (function, time) = text
         .rsplit_once('=')
         .filter(|(function, _)| !function.is_empty())
@@ -288,6 +296,13 @@ impl Arguments {
                 Time::Real(time) => compiler.time_budget(function, time),
             };
         }
+        for (handler, time) in &self.periods {
+            compiler = match *time {
+                Time::Cycles(cycles) => compiler.period(handler, cycles),
+                Time::Real(time) => compiler.time_period(handler, time),
+            };
+        }
+        compiler = self.facts.iter().fold(compiler, Compiler::facts);
         if let Some(name) = &self.emit {
             compiler = compiler.emit(name);
         }

@@ -21,6 +21,7 @@ mod trace;
 mod wat;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -53,6 +54,16 @@ enum Command {
     Run(run::Arguments),
     /// Run an Intel HEX image on a model of its chip, and count its cycles
     Sim(sim::Arguments),
+    /// Compare the cost files of two builds: what has grown, and which budgets are near
+    #[command(after_help = "Example:\n  lockstep costs released.json current.json")]
+    Costs {
+        /// What `cc --costs` has written for the earlier build
+        #[arg(value_name = "OLD.json")]
+        old: PathBuf,
+        /// And for the later one
+        #[arg(value_name = "NEW.json")]
+        new: PathBuf,
+    },
     /// List the chips that `--target` knows
     #[command(after_help = "Example:\n  lockstep targets | grep CH55")]
     Targets,
@@ -86,6 +97,10 @@ fn execute(words: Vec<OsString>) -> ExitCode {
         Command::Cc(arguments) => cc::execute(arguments, console).map(|()| 0),
         Command::Run(arguments) => run::execute(arguments, console).map(|()| 0),
         Command::Sim(arguments) => sim::execute(arguments, console).map(|()| 0),
+        Command::Costs { old, new } => {
+            let changes = console.accept(lockstep::cc::compare_costs(old, new));
+            changes.and_then(|text| console.print(text)).map(|()| 0)
+        }
         Command::Targets => console.print(Target::describe_built_in()).map(|()| 0),
         Command::SdccTools(arguments) => tools::install(arguments, console).map(|()| 0),
         Command::Asl(command) => asl::execute(command, innermost(&matches), console),

@@ -1,11 +1,13 @@
 //! The `lockstep` command, as a script would call it.
 
+mod annotated;
 mod asl;
 mod asl0;
 mod builds;
 mod cc;
 mod explore;
 #[cfg(unix)]
+mod facts;
 mod files;
 mod help;
 #[cfg(target_os = "linux")]

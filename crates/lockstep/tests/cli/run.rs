@@ -70,11 +70,23 @@ fn the_machine_cannot_read_past_the_end_of_the_input() {
     folder.lockstep("cc a.c --check").success().stderr_eq(warning);
 }
 
+const DEEP: &str = "int f(int n) { return n ? n - f(n - 1) : 0; }
+    volatile int n = 90; int main(void) { return f(n); }";
+
+#[test]
+fn a_full_software_stack_aborts_with_a_warning() {
+    let folder = Folder::with(&[("a.c", DEEP)]);
+    let run = folder.lockstep("run a.c --stage machine --xram-size 0 --json").success();
+    run.stdout_eq("[..]134[..]\n").stderr_eq("warning[stack-overflow]: [..]\n --> a.c:1:31\n...");
+    // Where nothing states the size of RAM, an overflow without any input fails the build.
+    folder.lockstep("cc a.c").code(1).stderr_eq("error[stack-overflow]: [..]\n...");
+}
+
 #[test]
 fn the_source_names_the_cause_of_a_crash_on_the_machine() {
-    let deep = "volatile int n = 90; int f(int n) { return n ? n - f(n - 1) : 0; }
-                int main(void) { return f(n); }";
-    let folder = Folder::with(&[("a.c", deep)]);
+    // The image trusts the pragma, and so has no test.
+    let deep = format!("_Pragma(\"recursionbound max 9\") {DEEP}");
+    let folder = Folder::with(&[("a.c", &deep)]);
     let run = folder.lockstep("run a.c --stage machine --xram-size 0 --max-cycles 20000");
     run.code(1).stderr_eq("error[stack-overflow]: [..]\n...");
 }

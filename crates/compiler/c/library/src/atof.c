@@ -80,16 +80,19 @@ static float nearest(struct reading number)
     if (!digits)
         return 0;
     for (; tens > 0; tens--) {
+#pragma loopbound max 4
         for (; !has_room(digits); digits >>= 1, exponent++)
             number.is_inexact |= digits & 1;
         digits *= 10;
     }
     for (; tens < 0; tens++) {
+#pragma loopbound max 60
         for (; has_room(digits); digits <<= 1)
             exponent--;
         number.is_inexact |= digits % 10 != 0;
         digits /= 10;
     }
+#pragma loopbound max 32
     for (; digits >> 32; digits >>= 1, exponent++)
         number.is_inexact |= digits & 1;
     return value_of(__float_pack((uint32_t)digits | number.is_inexact, exponent, 0));

@@ -11,6 +11,9 @@ typedef unsigned Header;
 
 static unsigned char heap[HEAP_BYTES + sizeof(Header)];
 
+/* The row has at most so many blocks. Counting them lets the bounds follow a search of it. */
+static unsigned most_blocks;
+
 #define HEADER(block) (*(Header *)(block))
 
 /* An interrupt must not find the row half changed. */
@@ -22,30 +25,36 @@ static unsigned char heap[HEAP_BYTES + sizeof(Header)];
 
 void *malloc(size_t size) EXCLUSIVE
 {
-    unsigned char *block = heap;
-    Header header;
+    unsigned char *block = heap, *next = heap;
+    unsigned left;
 
     if (size == 0 || size > HEAP_BYTES)
         return NULL;
-    if (!HEADER(heap))
+    if (!most_blocks) {
         HEADER(heap) = HEAP_BYTES - sizeof(Header);
+        most_blocks = 1;
+    }
 #pragma loopbound min 0 max MOST_BLOCKS
-    for (; (header = HEADER(block)); block += sizeof(Header) + (header & ~IN_USE)) {
-        unsigned char *bytes = block + sizeof(Header);
-        Header next;
-        if (header & IN_USE)
+    for (left = most_blocks; left; left--) {
+        Header header = HEADER(next);
+        if (!header)
+            break;
+        next += sizeof(Header) + (header & ~IN_USE);
+        if (header & IN_USE) {
+            block = next;
             continue;
+        }
         /* Free neighbours are joined here, which leaves `free` next to nothing to do. */
-#pragma loopbound min 0 max MOST_BLOCKS
-        while ((next = HEADER(bytes + header)) && !(next & IN_USE))
-            header += sizeof(Header) + next;
+        header = next - block - sizeof(Header);
         if (header > size + sizeof(Header)) {
-            HEADER(bytes + size) = header - size - sizeof(Header);
+            HEADER(block + sizeof(Header) + size) = header - size - sizeof(Header);
             header = size;
+            if (most_blocks < MOST_BLOCKS)
+                most_blocks++;
         }
         if (header >= size) {
             HEADER(block) = header | IN_USE;
-            return bytes;
+            return block + sizeof(Header);
         }
         HEADER(block) = header;
     }

@@ -60,18 +60,23 @@ char *strstr(const char *text, const char *wanted)
     return NULL;
 }
 
+/* Every call moves `rest` on, even one after the end, so the bounds see that a loop of calls ends. */
 char *strtok(char *text, const char *separators)
 {
     static char *rest;
-    if (!text)
-        text = rest;
-    if (!text)
-        return NULL;
+    static _Bool has_rest;
+    char *end;
+
+    if (!text) {
+        text = rest++;
+        if (!has_rest)
+            return NULL;
+    }
     text = skip(text, separators, 1);
-    rest = skip(text, separators, 0);
-    if (!*text)
-        return NULL;
-    if (*rest)
-        *rest++ = 0;
-    return text;
+    end = skip(text, separators, 0);
+    rest = end + 1;
+    has_rest = *end;
+    if (has_rest)
+        *end = 0;
+    return text == end ? NULL : text;
 }

@@ -30,8 +30,9 @@ impl Parser<'_> {
 
     /// For the function that starts at the token `start`.
     pub(super) fn add_function_pragmas(&mut self, start: usize, body: &mut Vec<Stmt>) {
-        let pragmas =
-            self.take_pragmas(start, |note| !matches!(note, Note::Rounds(_) | Note::PadBegin(_)));
+        let is_of_statement =
+            |note| matches!(note, Note::Rounds(_) | Note::PadBegin(_) | Note::Wait(_));
+        let pragmas = self.take_pragmas(start, |note| !is_of_statement(note));
         body.splice(..0, pragmas.into_iter().map(noted));
     }
 
@@ -48,6 +49,9 @@ impl Parser<'_> {
                 let inner = std::mem::replace(&mut **body, noted(note));
                 body.kind = StmtKind::Block(vec![noted(note), inner]);
             }
+        }
+        for (note, _) in self.take_pragmas(start, |note| matches!(note, Note::Wait(_))) {
+            statement = Stmt { kind: StmtKind::Block(vec![noted((note, loc)), statement]), loc };
         }
         let blocks =
             self.take_pragmas(start, |note| matches!(note, Note::PadBegin(_)) && !is_round(note));
@@ -77,6 +81,11 @@ impl Parser<'_> {
                 Note::Rounds(_) => self.report.warn(at, "pragma", "no loop follows this pragma"),
                 Note::Depth(_) => {
                     self.report.warn(at, "pragma", "no function's definition follows this pragma");
+                }
+                Note::Wait(_) => self.report.warn(at, "pragma", "no statement follows this pragma"),
+                Note::Period(_) | Note::Deadline(_) => {
+                    let message = "this pragma must stand before a handler's definition";
+                    self.report.error(at, "pragma", message);
                 }
                 Note::PadBegin(_) => {
                     let message =

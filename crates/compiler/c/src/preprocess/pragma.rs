@@ -11,7 +11,8 @@ use crate::settings::{Modes, Standard};
 use crate::token::{Token, TokenKind};
 use crate::warnings::WarningSet;
 
-const TIMING_PRAGMAS: [&str; 4] = ["loopbound", "recursionbound", "budget", "pad"];
+const TIMING_PRAGMAS: [&str; 7] =
+    ["loopbound", "recursionbound", "budget", "pad", "period", "deadline", "wait"];
 
 /// One of SDCC's pragmas that the compiler heeds.
 pub struct SdccPragma {

@@ -1,4 +1,4 @@
-//! The pragmas about time: `loopbound`, `recursionbound`, `budget` and `pad`.
+//! The pragmas about time: `loopbound`, `recursionbound`, `budget`, `pad`, `period`, `deadline` and `wait`.
 //!
 //! Each travels as a token, so that it keeps its place through macros, and is taken out at the end.
 
@@ -16,11 +16,16 @@ pub type Pragmas = BTreeMap<usize, Vec<(Note, Loc)>>;
 impl Preprocessor<'_> {
     /// `name ( ( min | max | exact ) time )+`, where only a budget may have a unit.
     pub(super) fn timing_pragma(&mut self, operands: &[Token], at: Loc) -> Fallible<()> {
-        if self.names.text(operands[0].text) == "pad" {
-            return self.pad_pragma(&operands[1..], at);
+        let rest = &operands[1..];
+        match self.names.text(operands[0].text) {
+            "pad" => return self.pad_pragma(rest, at),
+            "period" => return self.time_pragma(("period", "min"), Note::Period, rest, at),
+            "deadline" => return self.time_pragma(("deadline", "max"), Note::Deadline, rest, at),
+            "wait" => return self.time_pragma(("wait", "max"), Note::Wait, rest, at),
+            _ => {}
         }
         let is_key = |token: &Token| matches!(self.names.text(token.text), "min" | "max" | "exact");
-        let clauses: Vec<_> = operands[1..].chunk_by(|_, next| !is_key(next)).collect();
+        let clauses: Vec<_> = rest.chunk_by(|_, next| !is_key(next)).collect();
         let mut limit = None;
         for clause in clauses.into_iter().filter(|clause| clause.len() > 1) {
             let Some(time) = self.time(&clause[1..], at)? else { return Ok(()) };
@@ -38,6 +43,21 @@ impl Preprocessor<'_> {
             _ => (limit.map(Note::Budget), "budget max N`, `budget max N us` or `budget exact N"),
         };
         self.add_note(note, form, at);
+        Ok(())
+    }
+
+    /// `name key? time`
+    fn time_pragma(
+        &mut self,
+        (name, key): (&str, &str),
+        note: fn(Duration) -> Note,
+        operands: &[Token],
+        at: Loc,
+    ) -> Fallible<()> {
+        let has_key = operands.first().is_some_and(|it| self.names.text(it.text) == key);
+        if let Some(time) = self.time(&operands[has_key.into()..], at)? {
+            self.add_note(time.map(note), &format!("{name} {key} N` or `{name} {key} N us"), at);
+        }
         Ok(())
     }
 
@@ -129,6 +149,9 @@ pub fn spell_pragma(note: Note) -> String {
                 Duration::Nanoseconds(_) => format!("budget {key} {time}"),
             }
         }
+        Note::Period(time) => format!("period min {time}"),
+        Note::Deadline(time) => format!("deadline max {time}"),
+        Note::Wait(time) => format!("wait max {time}"),
         Note::PadBegin(padding) => format!("pad {padding}"),
         _ => unreachable!("no pragma gives these"),
     }

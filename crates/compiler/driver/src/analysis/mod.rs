@@ -3,37 +3,43 @@
 mod assumptions;
 mod budgets;
 mod causes;
+mod deadlines;
+mod races;
+mod response;
+mod schedule;
 mod stack;
+mod subject;
 
-pub(crate) use budgets::add_budgets;
+pub(crate) use assumptions::Assumed;
+pub(crate) use response::{Part, Response};
+pub(crate) use schedule::{Missing, Schedule, Task};
+pub(crate) use subject::Subject;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use lockstep_bounds::{Bounds, Formula, Input, Time, Wanted, analyse};
+use lockstep_bounds::{Bounds, Formula, Time, Wanted};
 use lockstep_diagnostics::{Diagnostic, SourceMap};
-use lockstep_joint::link::Linked;
-use lockstep_mcs51::Costs;
-use lockstep_mid::memory::Pointers;
-use lockstep_source::Program;
-use lockstep_source::calls::CallGraph;
 use lockstep_source::linking::Start;
 use lockstep_source::{FuncId, LabelId, Role};
 
+use self::subject::Hardware;
 use crate::Build;
-use crate::pipeline::{cycles_of, least_cycles_of};
 
 /// The work is done at the first question that needs it.
 pub struct Analysis<'a> {
     pub(crate) build: &'a Build,
     wanted: Wanted,
-    bounds: OnceCell<Bounds>,
+    bounds: OnceCell<(Bounds, Hardware)>,
+    schedule: OnceCell<Schedule>,
 }
 
 /// A function of the source, with all its copies.
 pub(crate) struct Timing {
     pub function: FuncId,
+    /// Those that a run can call.
+    pub copies: Vec<FuncId>,
     /// None if no run can call it.
     pub time: Option<Time>,
     pub formula: Option<Formula>,
@@ -41,17 +47,19 @@ pub(crate) struct Timing {
 
 impl<'a> Analysis<'a> {
     pub fn new(build: &'a Build, wanted: Wanted) -> Self {
-        Self { build, wanted, bounds: OnceCell::new() }
+        Self { build, wanted, bounds: OnceCell::new(), schedule: OnceCell::new() }
     }
 
-    /// Budgets that may be missed, recursion that may not fit, and false assumptions of any bounds
-    /// that are used or shown.
+    /// Budgets and deadlines that may be missed, recursion that may not fit, races, and false
+    /// assumptions of any bounds that are used or shown.
     pub fn problems(&self, sources: &SourceMap) -> Vec<Diagnostic> {
         let mut problems =
             self.brief_recursion_problems().unwrap_or_else(|| self.recursion_problems());
         problems.extend(self.stack_doubts());
         problems.extend(self.reentry_doubts());
+        problems.extend(self.races(sources));
         problems.extend(self.missed_budgets(sources));
+        problems.extend(self.missed_deadlines(sources));
         // Formulas are wanted wherever bounds are shown.
         if self.wanted.formulas || self.bounds.get().is_some() {
             problems.extend(self.false_assumptions(sources));
@@ -60,26 +68,62 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn bounds(&self) -> &Bounds {
+        &self.analysed().0
+    }
+
+    fn analysed(&self) -> &(Bounds, Hardware) {
         self.bounds.get_or_init(|| {
-            let Build { source: program, calls, pointers, back, .. } = self.build;
-            match pointers {
-                Some(pointers) => {
-                    bounds_of((program, calls, pointers), &back.linked, &back.costs, self.wanted)
-                }
-                None => Bounds::without_source(program, calls),
-            }
+            let Build { source, calls, pointers, marked, stated, back, target, .. } = self.build;
+            let Some(pointers) = pointers else {
+                return (Bounds::without_source(source, calls), Hardware::default());
+            };
+            let (linked, costs) = (&back.linked, &back.costs);
+            Subject { source, calls, pointers, marked, stated, linked, costs, target }
+                .analyse(self.wanted)
         })
     }
 
-    /// From reset to the halt. Nothing bounds how often a handler runs, so it leaves those out.
+    pub(crate) fn schedule(&self) -> &Schedule {
+        self.schedule.get_or_init(|| Schedule::of(self.build, self.bounds(), &self.analysed().1))
+    }
+
+    /// From reset to the halt, without interrupts.
     pub(crate) fn time_of_main(&self) -> Option<Time> {
         let time = self.bounds().functions[self.build.source.entry];
         time.filter(|_| self.build.source.linking.start == Start::Compiled)
     }
 
-    /// The most cycles that any run takes, from reset to the halt.
+    /// The most cycles that any run takes from reset to the halt, with interrupts.
     pub fn worst_case(&self) -> Option<u64> {
-        self.time_of_main()?.worst.ok().filter(|_| !self.build.has_interrupts())
+        let time = self.time_of_main().filter(|time| time.worst().is_ok())?;
+        self.schedule().since_reset(time).ok()?.worst().ok()
+    }
+
+    /// A function's time with the handlers that may interrupt it.
+    pub(crate) fn with_interrupts(&self, timing: &Timing) -> Option<Result<Time, Missing>> {
+        let interrupted = |&id: &FuncId| {
+            let time = self.bounds().functions[id].expect("a run can call it");
+            self.schedule().interrupted(time, self.build.source.functions[id].thread)
+        };
+        timing.copies.iter().map(interrupted).reduce(|ours, theirs| Ok(ours?.join(theirs?)))
+    }
+
+    /// The functions that `roots` lead to, as far as runs can call them and `passes` lets them.
+    pub(crate) fn reached(
+        &self,
+        roots: &[FuncId],
+        passes: impl Fn(Time) -> bool,
+    ) -> EntitySet<FuncId> {
+        let Build { source, calls, .. } = self.build;
+        let passes = |id: FuncId| match source.functions[id].role {
+            Role::Assembly { .. } if source.handler(id).is_none() => true,
+            _ => self.bounds().functions[id].is_some_and(&passes),
+        };
+        let mut reached = EntitySet::new();
+        for &root in roots.iter().filter(|&&root| passes(root)) {
+            reached.extend(calls.reached(root, passes).iter().filter(|&id| passes(id)));
+        }
+        reached
     }
 
     /// Every compiled function and every handler, but not the start-up code.
@@ -95,10 +139,12 @@ impl<'a> Analysis<'a> {
             let original = function.copy_of.unwrap_or(id);
             let timing = timings.entry(original).or_insert(Timing {
                 function: original,
+                copies: Vec::new(),
                 time: None,
                 formula: None,
             });
             let Some(time) = bounds.functions[id] else { continue };
+            timing.copies.push(id);
             timing.formula = match timing.time {
                 None => bounds.formulas[id],
                 Some(_) => timing
@@ -111,21 +157,27 @@ impl<'a> Analysis<'a> {
         timings.into_values().collect()
     }
 
-    /// Such as `41 + 17*len for len in 0..255`.
+    /// Such as `41 + 17*len, for len from 0 to 255`. None unless it covers the worst case.
     pub(crate) fn formula_text(&self, timing: &Timing) -> Option<String> {
-        let Formula { base, slope, parameter, first, last } = timing.formula?;
+        let worst = timing.time?.worst().ok();
+        let covers = |formula: &Formula| worst.is_none_or(|worst| formula.most() >= worst.into());
+        let Formula { base, slope, parameter, first, last, rounding } =
+            timing.formula.filter(covers)?;
         let name = &self.build.source.functions[timing.function].locals[parameter].name;
         let sum = match base {
             ..0 => format!("{slope}*{name} - {}", base.unsigned_abs()),
             0.. => format!("{base} + {slope}*{name}"),
         };
-        Some(format!("{sum}, for {name} from {first} to {last}"))
+        let rounding = rounding.map_or(String::new(), |(above, step)| {
+            format!(", rounded up above {above} to a multiple of {step}")
+        });
+        Some(format!("{sum}, for {name} from {first} to {last}{rounding}"))
     }
 
     /// How often each label is crossed on the worst paths of the outermost functions with a bound.
     pub(crate) fn worst_paths(&self) -> SecondaryMap<LabelId, u64> {
         let Build { source, calls, .. } = self.build;
-        let time = |id| self.bounds().functions[id].filter(|time: &Time| time.worst.is_ok());
+        let time = |id| self.bounds().functions[id].filter(|time: &Time| time.around.is_ok());
         let mut outermost = BTreeMap::new();
         for thread in source.threads() {
             let unbounded = calls.reached(thread, |id| time(id).is_none());
@@ -138,40 +190,4 @@ impl<'a> Analysis<'a> {
         }
         self.bounds().crossings(&Vec::from_iter(outermost.into_values()))
     }
-}
-
-pub(crate) fn bounds_of(
-    (program, calls, pointers): (&Program, &CallGraph, &Pointers),
-    linked: &Linked,
-    costs: &Costs,
-    wanted: Wanted,
-) -> Bounds {
-    let label_flow = &if program.has_assembly() {
-        lockstep_mcs51::label_flow(&linked.image).expect("its costs were counted on the same graph")
-    } else {
-        SecondaryMap::new()
-    };
-    let input = Input {
-        program,
-        calls,
-        pointers,
-        layout: &linked.layout.source,
-        cycles: &cycles_of(program, costs),
-        least_cycles: &least_cycles_of(program, costs),
-        label_flow,
-        reentered: &linked.reentered,
-        strays: &strays(linked),
-    };
-    analyse(&input, wanted)
-}
-
-/// The functions that have a part in a return that may go astray.
-fn strays(linked: &Linked) -> EntitySet<FuncId> {
-    let mut strays = EntitySet::new();
-    for doubt in linked.stack.doubts.iter().filter(|it| !it.stray_returns.is_empty()) {
-        let returns = doubt.stray_returns.iter().map(|&address| linked.image.origin(address));
-        let origins = returns.chain([doubt.error.origin]).flatten();
-        strays.extend(origins.map(|origin| linked.origins[origin as usize].function));
-    }
-    strays
 }

@@ -1,13 +1,16 @@
 //! The deepest calls on both stacks.
 
-use lockstep_bounds::{Cause, SoftwareUse, Wanted};
-use lockstep_diagnostics::Diagnostic;
+use std::collections::BTreeMap;
+
+use lockstep_bounds::{SoftwareUse, Wanted};
+use lockstep_diagnostics::{Diagnostic, Severity, SourceMap};
 use lockstep_joint::link::USUAL_LEVELS;
 use lockstep_source::FuncId;
 
 use super::Analysis;
 use crate::fit::suggest_external;
 use crate::report::bytes;
+use crate::stack_guard::Recursion;
 use crate::{Build, RunOptions, run};
 
 const TRIAL_CYCLES: u64 = 2_000_000;
@@ -15,31 +18,87 @@ const TRIAL_CYCLES: u64 = 2_000_000;
 const TRIAL_CYCLES_WITH_INTERRUPTS: u64 = 200_000;
 
 impl Analysis<'_> {
-    /// A program with interrupts has no one path to follow, so long work seldom finds its recursion a
-    /// bound. None if that work is wanted anyway, or might show that the recursion fits.
+    /// What the build has found already. None if it has no such findings, or if longer work is wanted.
     pub(super) fn brief_recursion_problems(&self) -> Option<Vec<Diagnostic>> {
-        if self.wanted.formulas || !self.build.has_interrupts() {
-            return None;
+        let recursion = self.build.recursion.as_ref().filter(|_| !self.wanted.formulas)?;
+        let mut problems = self.recursion_problems();
+        // The check of a budget finds them again.
+        if !self.build.source.has_budgets() {
+            problems.extend(recursion.false_assumptions.iter().cloned());
         }
-        let wanted = Wanted { is_rough: true, is_brief: true, ..Wanted::default() };
-        let brief = Analysis::new(self.build, wanted);
-        let problems = brief.recursion_problems();
-        let has_false_pragma = brief.bounds.get().is_some_and(|it| !it.false_pragmas.is_empty());
-        (!has_false_pragma && problems.iter().all(|it| it.code == "unbounded")).then_some(problems)
+        Some(problems)
     }
 
     pub(crate) fn recursion_problems(&self) -> Vec<Diagnostic> {
+        let known = self.build.recursion.as_ref();
+        let doubts = match known.filter(|_| !self.wanted.formulas) {
+            Some(recursion) => recursion.doubts.clone(),
+            None => self.recursion_doubts(),
+        };
         let is_stated = self.build.target.sizes.is_external_stated;
-        let problem = |(&thread, usage): (&FuncId, &SoftwareUse)| {
-            let room = self.build.back.linked.layout.ram.software_stack(thread).len() as u64;
+        if let Some(error) =
+            (!is_stated && !doubts.is_empty()).then(|| self.overflow_in_trial()).flatten()
+        {
+            return vec![error];
+        }
+        let with_outlook = |(thread, doubt): (FuncId, Diagnostic)| {
+            let room = bytes(self.room(thread));
+            match known {
+                Some(Recursion { is_guarded: true, .. }) => doubt.note(format!(
+                    "the image tests its {room} of software stack, and aborts if they are full"
+                )),
+                None => doubt.note(format!(
+                    "no test for an overflow of the {room} of software stack is added to a stage's text"
+                )),
+                Some(_) => doubt,
+            }
+        };
+        let mut problems = Vec::from_iter(doubts.into_iter().map(with_outlook));
+        problems.dedup();
+        problems
+    }
+
+    /// A program with interrupts has no one path to follow, so long work seldom finds its recursion a
+    /// bound. It gets that work only if a brief look suggests that it might.
+    pub(crate) fn recursion(&self, sources: &SourceMap) -> Recursion {
+        if self.build.has_interrupts() {
+            let wanted = Wanted { is_rough: true, is_brief: true, ..Wanted::default() };
+            let brief = Analysis::new(self.build, wanted);
+            let found = brief.recursion_as_bounded();
+            let is_settled = found.doubts.values().all(|doubt| doubt.code == "unbounded");
+            if is_settled && brief.bounds().false_pragmas.is_empty() {
+                return found;
+            }
+        }
+        Recursion {
+            false_assumptions: self.false_assumptions(sources),
+            ..self.recursion_as_bounded()
+        }
+    }
+
+    fn recursion_as_bounded(&self) -> Recursion {
+        let fitting = self.software_stacks().filter_map(|(&thread, usage)| match *usage {
+            SoftwareUse::AtMost(needed, _) if needed <= self.room(thread) => Some((thread, needed)),
+            _ => None,
+        });
+        Recursion {
+            fitting: fitting.collect(),
+            doubts: self.recursion_doubts(),
+            ..Recursion::default()
+        }
+    }
+
+    fn room(&self, thread: FuncId) -> u64 {
+        self.build.back.linked.layout.ram.software_stack(thread).len() as u64
+    }
+
+    /// For each thread whose recursion is not shown to fit.
+    fn recursion_doubts(&self) -> BTreeMap<FuncId, Diagnostic> {
+        let is_stated = self.build.target.sizes.is_external_stated;
+        let doubt = |thread: FuncId, usage: &SoftwareUse| {
+            let room = self.room(thread);
             match usage {
-                &SoftwareUse::Unbounded(id) => {
-                    let risk = format!(
-                        "the image does not test for an overflow of its {} of software stack",
-                        bytes(room)
-                    );
-                    Some(self.explain(Cause::Recursion(id)).note(risk))
-                }
+                &SoftwareUse::Unbounded(id) => Some(self.explain_recursion(id)),
                 SoftwareUse::AtMost(needed, path) if *needed > room => {
                     let message = format!(
                         "recursion may take {} of software stack, but RAM has room for {room}",
@@ -57,9 +116,8 @@ impl Analysis<'_> {
                 SoftwareUse::AtMost(..) => None,
             }
         };
-        let doubts: Vec<_> = self.software_stacks().filter_map(problem).collect();
-        let overflow = (!is_stated && !doubts.is_empty()).then(|| self.overflow_in_trial());
-        overflow.flatten().map_or(doubts, |error| vec![error])
+        let stacks = self.software_stacks();
+        stacks.filter_map(|(&thread, usage)| Some((thread, doubt(thread, usage)?))).collect()
     }
 
     /// One warning for each place that leaves the hardware stack without a bound.
@@ -107,7 +165,10 @@ impl Analysis<'_> {
         let max_cycles =
             if self.build.has_interrupts() { TRIAL_CYCLES_WITH_INTERRUPTS } else { TRIAL_CYCLES };
         let options = RunOptions { stage: self.build.first_stage(), max_cycles, input, observer };
-        run(self.build, options).result(max_cycles).err().filter(|it| it.code == "stack-overflow")
+        let outcome = run(self.build, options);
+        let mut problems = outcome.result(max_cycles).err().into_iter().chain(outcome.exceeded);
+        let overflow = problems.find(|it| it.code == "stack-overflow")?;
+        Some(Diagnostic { severity: Severity::Error, ..overflow })
     }
 
     /// For each thread that recurses.

@@ -17,6 +17,7 @@ const FIRST_SLOTS: u32 = 24;
 const FIRST_STACK: u32 = 16;
 const FIRST_SHALLOW_DEPTH: u8 = 24;
 
+#[derive(Clone)]
 pub struct Reserves {
     sizes: Sizes,
     pub fixed: Reserved,
@@ -35,6 +36,11 @@ pub struct Reserves {
 }
 
 impl Reserves {
+    /// Takes on all that `earlier` has grown to.
+    pub fn resume(&mut self, earlier: &Self) {
+        *self = Self { sizes: self.sizes, fixed: self.fixed.clone(), step: 2, ..*earlier };
+    }
+
     pub fn first_guess(sizes: Sizes, mut fixed: Reserved, has_shallow_copies: bool) -> Self {
         sizes.stack().into_iter().for_each(|bytes| fixed.keep_for_stack(bytes));
         Self {

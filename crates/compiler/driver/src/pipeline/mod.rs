@@ -6,12 +6,13 @@ mod stages;
 pub(crate) use back_end::{BackEnd, cycles_of, least_cycles_of};
 pub(crate) use stages::Stages;
 
+use lockstep_bounds::Stated;
 use lockstep_diagnostics::{Diagnostic, SourceMap};
 use lockstep_mid::Context;
 use lockstep_mid::facts::Facts;
 use lockstep_mid::memory::{Pointers, Reserved, place};
 use lockstep_mid::text::parse::Declared;
-use lockstep_mid::tree::mark_shared;
+use lockstep_mid::tree::{Marked, mark_shared};
 use lockstep_source::calls::CallGraph;
 use lockstep_source::shape::{Level, set_shallow_depth};
 use lockstep_source::{FuncId, Program, verify};
@@ -45,13 +46,25 @@ pub(crate) struct Front {
     pub source: Program,
     pub calls: CallGraph,
     pub pointers: Option<Pointers>,
-    pub touches_hardware: bool,
+    pub marked: Marked,
+    pub stated: Stated,
+    /// None for the text of a stage.
+    pub fitted: Option<Fitted>,
 }
 
 impl From<Declared> for Front {
     fn from(Declared { source, calls, facts, .. }: Declared) -> Self {
-        Self { source, calls, pointers: None, touches_hardware: facts.touches_hardware }
+        let marked = Marked { touches_hardware: facts.touches_hardware, ..Marked::default() };
+        Self { source, calls, pointers: None, marked, stated: Stated::default(), fitted: None }
     }
+}
+
+/// The choices with which a program has come to fit.
+#[derive(Clone)]
+pub(crate) struct Fitted {
+    is_tentative: bool,
+    is_cramped: bool,
+    reserves: Reserves,
 }
 
 /// What all the steps of one compilation share.
@@ -66,56 +79,70 @@ struct Pipeline<'a> {
     has_tried: bool,
     /// The program has not fitted with the passes that spend memory on speed.
     is_cramped: bool,
+    /// Where the search for reserves starts, unless that is the first guess.
+    reserves: Option<&'a Reserves>,
     dump: Option<Dump>,
     warnings: Vec<Diagnostic>,
 }
 
+/// The choices of an `earlier` build of much the same program are tried first.
 pub(crate) fn compile(
-    source: Program,
+    source: &Program,
+    stated: &Stated,
+    earlier: Option<&Fitted>,
     options: &Options,
     sources: &SourceMap,
 ) -> Result<Compiled, Failure> {
-    match options.level {
+    let repeated = earlier.and_then(|&Fitted { is_tentative, is_cramped, ref reserves }| {
+        let first = Pipeline::new(options, sources);
+        let mut pipeline = Pipeline { is_tentative, is_cramped, reserves: Some(reserves), ..first };
+        let result = pipeline.compile(source.clone());
+        pipeline.finish(result).ok()
+    });
+    let mut compiled = match options.level {
+        _ if let Some(compiled) = repeated => Ok(compiled),
         Level::Speed => compile_for_speed(source, options, sources),
         Level::Size | Level::None => compile_for_size(source, options, sources),
-    }
+    }?;
+    compiled.front.stated = stated.clone();
+    Ok(compiled)
 }
 
 fn compile_for_speed(
-    source: Program,
+    source: &Program,
     options: &Options,
     sources: &SourceMap,
 ) -> Result<Compiled, Failure> {
-    let attempt = |source, is_cramped| {
+    let attempt = |is_cramped| {
         let mut pipeline = Pipeline { is_cramped, ..Pipeline::new(options, sources) };
-        let result = pipeline.compile(source);
+        let result = pipeline.compile(source.clone());
         pipeline.finish(result)
     };
-    match attempt(source.clone(), false) {
-        Err(Failure { overflowed: Some(_), .. }) => attempt(source, true),
+    match attempt(false) {
+        Err(Failure { overflowed: Some(_), .. }) => attempt(true),
         result => result,
     }
 }
 
 fn compile_for_size(
-    source: Program,
+    source: &Program,
     options: &Options,
     sources: &SourceMap,
 ) -> Result<Compiled, Failure> {
-    let attempt = |source, is_tentative| {
+    let attempt = |is_tentative| {
         let mut pipeline = Pipeline { is_tentative, ..Pipeline::new(options, sources) };
-        let result = pipeline.compile(source);
+        let result = pipeline.compile(source.clone());
         (pipeline.has_tried, pipeline.finish(result))
     };
     // Those passes may make code slower, and its bounds less tight.
-    if options.level != Level::Size || !options.budgets.is_empty() || source.has_budgets() {
-        return attempt(source, false).1;
+    if options.level != Level::Size || source.has_budgets() {
+        return attempt(false).1;
     }
-    let (has_tried, tentative) = attempt(source.clone(), true);
+    let (has_tried, tentative) = attempt(true);
     if !has_tried || tentative.as_ref().is_err_and(Failure::is_internal) {
         return tentative;
     }
-    match (tentative, attempt(source, false).1) {
+    match (tentative, attempt(false).1) {
         (Ok(tentative), Ok(plain)) if tentative.beats(&plain) => Ok(tentative),
         (Ok(tentative), Err(failure)) if !failure.is_internal() => Ok(tentative),
         (_, plain) => plain,
@@ -160,6 +187,10 @@ pub(crate) fn resume(
     options: &Options,
     sources: &SourceMap,
 ) -> Result<Compiled, Failure> {
+    if options.facts.is_some() || !options.periods.is_empty() {
+        let message = "the text of a stage has no bounds, so it takes neither periods nor facts";
+        return Err(Diagnostic::error("inputs", message).into());
+    }
     let mut pipeline = Pipeline { verifies_each_pass: true, ..Pipeline::new(options, sources) };
     let result = pipeline.resume(text);
     pipeline.finish(result)
@@ -174,6 +205,7 @@ impl<'a> Pipeline<'a> {
             is_tentative: false,
             has_tried: false,
             is_cramped: false,
+            reserves: None,
             dump: None,
             warnings: Vec::new(),
         }
@@ -181,18 +213,18 @@ impl<'a> Pipeline<'a> {
 
     fn compile(&mut self, mut source: Program) -> Result<(Front, BackEnd), Failure> {
         let Options { target, level, sdcc, .. } = self.options;
-        crate::analysis::add_budgets(&mut source, self.options)?;
-        let (calls, pointers, touches_hardware) = self.source_passes(&mut source)?;
+        let (calls, pointers, marked) = self.source_passes(&mut source)?;
 
         let fixed = Reserved::of(&source, target.sizes.usable_internal())?;
         let has_shallow_copies = source.functions.values().any(|it| it.depth_counter.is_some());
         let mut reserves = Reserves::first_guess(target.sizes, fixed, has_shallow_copies);
         reserves.keep_for_stack(sdcc::stack_size(sdcc)?);
+        self.reserves.into_iter().for_each(|earlier| reserves.resume(earlier));
         let placing = PassId::last_of(Stage::Source);
         let back = fit(&mut reserves, |reserves| {
             set_shallow_depth(&mut source, reserves.shallow_depth);
             let placement = place(&source, &calls, &pointers, &reserves.fixed, reserves.budget());
-            let facts = Facts::of(&source, &calls, &pointers, touches_hardware);
+            let facts = Facts::of(&source, &calls, &pointers, marked.touches_hardware);
             let context = &Context {
                 source: &source,
                 calls: &calls,
@@ -211,7 +243,10 @@ impl<'a> Pipeline<'a> {
             };
             back_end::run(self, start, context, reserves)
         })?;
-        let front = Front { source, calls, pointers: Some(pointers), touches_hardware };
+        let Self { is_tentative, is_cramped, .. } = *self;
+        let fitted = Some(Fitted { is_tentative, is_cramped, reserves });
+        let stated = Stated::default();
+        let front = Front { source, calls, pointers: Some(pointers), marked, stated, fitted };
         Ok((front, back))
     }
 
@@ -233,11 +268,11 @@ impl<'a> Pipeline<'a> {
         Ok((declared.into(), BackEnd { input: Some(stages), ..back }))
     }
 
-    /// Runs the passes before `place`. Also tells whether the program touches hardware.
+    /// Runs the passes before `place`.
     fn source_passes(
         &mut self,
         source: &mut Program,
-    ) -> Result<(CallGraph, Pointers, bool), Diagnostic> {
+    ) -> Result<(CallGraph, Pointers, Marked), Diagnostic> {
         let mut analyses = None;
         for id in PassId::all().take_while(|&id| id != PassId::last_of(Stage::Source)) {
             let pass = id.pass();
@@ -250,8 +285,8 @@ impl<'a> Pipeline<'a> {
                 Action::MarkShared => {
                     let calls = CallGraph::of(source);
                     let pointers = Pointers::of(source, &calls);
-                    let touches_hardware = mark_shared(source, &calls, &pointers);
-                    analyses = Some((calls, pointers, touches_hardware));
+                    let marked = mark_shared(source, &calls, &pointers);
+                    analyses = Some((calls, pointers, marked));
                 }
                 _ => unreachable!("`{}` does not work on the source", pass.name),
             }

@@ -1,9 +1,11 @@
 //! What the compiler tells of a build and of a run, as text and as JSON.
 
 mod bounds;
+mod changes;
 mod copies;
 mod costs;
 mod folded;
+mod handlers;
 mod lines;
 mod listing;
 mod map;
@@ -16,6 +18,7 @@ mod targets;
 mod trace;
 
 pub use bounds::bounds;
+pub use changes::changes;
 pub use costs::costs_json;
 pub use folded::folded;
 pub use lines::lines;
@@ -39,7 +42,7 @@ pub(crate) fn is_built_in(file: &SourceFile) -> bool {
     file.name().starts_with("<lockstep>")
 }
 
-fn line_of(sources: &SourceMap, span: Span) -> Line {
+pub(crate) fn line_of(sources: &SourceMap, span: Span) -> Line {
     (span.file, sources.file(span.file).line_of(span.start))
 }
 

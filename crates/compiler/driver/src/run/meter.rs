@@ -8,6 +8,7 @@ use lockstep_source::{FuncId, LabelId};
 
 use super::{Ending, Event, Outcome, RunOptions, Uninitialised};
 use crate::Build;
+use crate::fit::suggest_external;
 use crate::machine::Listener;
 
 pub(crate) struct Meter<'a, 'b> {
@@ -45,7 +46,8 @@ impl<'a, 'b> Meter<'a, 'b> {
     }
 
     /// `counted` are the model's cycles.
-    pub(super) fn outcome(self, ending: Ending, counted: Option<u64>) -> Outcome {
+    pub(super) fn outcome(mut self, ending: Ending, counted: Option<u64>) -> Outcome {
+        self.exceeded.extend(self.overflow());
         let least = |(label, &count)| count * u64::from(self.build.least_cycles[label]);
         Outcome {
             ending,
@@ -55,6 +57,15 @@ impl<'a, 'b> Meter<'a, 'b> {
             warning: self.first_guess,
             exceeded: self.exceeded,
         }
+    }
+
+    fn overflow(&self) -> Option<Diagnostic> {
+        let label = self.build.overflow_labels.iter().find(|&&label| self.crossings[label] > 0)?;
+        let message =
+            "stack overflow: this call finds no room for its frame, so the program aborts";
+        let warning = Diagnostic::warning("stack-overflow", message);
+        let warning = warning.at(self.build.source.labels[*label].span);
+        Some(suggest_external(self.build.target.sizes, warning))
     }
 
     fn report(&mut self, event: Event) {

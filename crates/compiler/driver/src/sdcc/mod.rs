@@ -80,8 +80,8 @@ const MACROS: [(&str, &str); 9] = [
 /// The names of the warnings that come after the C front end.
 #[rustfmt::skip]
 const LATER_WARNINGS: &[&str] = &[
-    "address", "budget", "library", "linear-memory", "may-overrun", "pragma-exceeded", "shared-local", "stack-overflow",
-    "stack-pointer", "unbounded",
+    "address", "budget", "deadline", "library", "linear-memory", "may-overrun", "pragma-exceeded", "race",
+    "shared-local", "stack-overflow", "stack-pointer", "unbounded",
 ];
 
 /// The assembler's switches that concern listings and debugging. `g` only widens what a file may import.

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Target;
+use super::interrupts::Interrupts;
 use super::times::Times;
 
 const VERSIONS: RangeInclusive<u32> = 1..=2;
@@ -36,6 +37,7 @@ struct File {
     #[serde(default)]
     memory: Memory,
     second_dptr: Option<Pointer>,
+    interrupts: Option<Spanned<Interrupts>>,
     timing: Option<Spanned<Times>>,
 }
 
@@ -104,6 +106,9 @@ impl Target {
         reader.set_some(&mut target.priority_levels, written.priority_levels, 1..=16)?;
         reader.set_some(&mut target.vectors, written.vectors, 1..=64)?;
         reader.memory(&mut target, written.memory)?;
+        if let Some(table) = written.interrupts {
+            target.controller = Some(reader.interrupts(table)?);
+        }
         let sizes = target.sizes;
         target.external_end = Some(sizes.external_end()).filter(|&end| end < 0x10000);
         target.code_end =

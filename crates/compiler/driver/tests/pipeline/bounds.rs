@@ -222,7 +222,9 @@ const WAITS: &str = "volatile char busy = 9;
 #[test]
 fn a_loop_without_a_bound_is_named_and_a_pragma_gives_one() {
     let open = compile(&WAITS.replace("PRAGMA", ""));
-    let [warning] = &open.analysis().missing_bounds()[..] else { panic!("one warning") };
+    let [warning] = &open.analysis().missing_bounds(&open.sources)[..] else {
+        panic!("one warning")
+    };
     assert_eq!(open.sources.describe(warning.span.unwrap()), "test.c:3");
     assert!(
         warning.notes[0].message.contains("loopbound")

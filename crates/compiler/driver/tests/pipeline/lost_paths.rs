@@ -17,7 +17,7 @@ fn program(text: &str) -> Compiled {
 }
 
 impl Compiled {
-    fn worst_case(&self) -> Option<u64> {
+    pub fn worst_case(&self) -> Option<u64> {
         self.costs()["worst_case_cycles"].as_u64()
     }
 
@@ -29,7 +29,7 @@ impl Compiled {
     }
 
     /// The code of each warning, and the text of its line.
-    fn warnings(&self) -> Vec<(&'static str, String)> {
+    pub fn warnings(&self) -> Vec<(&'static str, String)> {
         let problems = with_large_stack(|| self.analysis().problems(&self.sources)).unwrap();
         let described = problems.into_iter().map(|problem| {
             let span = problem.span.unwrap();

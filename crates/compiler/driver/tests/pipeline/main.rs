@@ -15,14 +15,18 @@ mod nesting;
 mod newer_c;
 mod opcode_times;
 mod optimisations;
+mod ordinary_loops;
 mod own_start;
 mod padding;
 mod programs;
+mod races;
 mod reports;
+mod responses;
 mod sections;
 mod serial;
 mod small_code;
 mod source_passes;
+mod stack_guard;
 mod stage_text;
 mod targets;
 mod uncosted;
@@ -32,7 +36,7 @@ use lockstep_diagnostics::{Diagnostic, SourceMap, Style};
 use lockstep_driver::report::listing;
 use lockstep_driver::sdcc::Flag;
 use lockstep_driver::{Attempt, Build, DEFAULT_MAX_CYCLES, Event, Options, Outcome, RunOptions};
-use lockstep_driver::{Emit, Level, Sizes, Stage, Target, build, check, run};
+use lockstep_driver::{Emit, Level, Sizes, Stage, Target, build, check, run, with_large_stack};
 use lockstep_sim as sim;
 
 const LARGE: Sizes = Sizes::LARGEST;
@@ -82,7 +86,7 @@ fn compile_all(options: &Options, files: &[(&str, &str)]) -> Result<Compiled, St
     let mut sources = SourceMap::default();
     let files = Vec::from_iter(files.iter().map(|&(name, text)| sources.add(name, text)));
     let options = &Options { verifies_each_pass: true, ..options.clone() };
-    match build(&files, options, &mut sources) {
+    match with_large_stack(|| build(&files, options, &mut sources)).unwrap() {
         Attempt { build: Some(build), emitted, .. } => Ok(Compiled {
             build,
             sources,

@@ -31,7 +31,9 @@ fn recursion_works_without_external_ram() {
 
 #[test]
 fn every_interpreter_sees_the_software_stack_overflow() {
-    let compiled = compile_with(BARE_8051, "test.c", &triangle(40)).unwrap();
+    // The image trusts the pragma, and so has no test.
+    let text = format!("_Pragma(\"recursionbound max 9\") {}", triangle(40));
+    let compiled = compile_with(BARE_8051, "test.c", &text).unwrap();
     for stage in Stage::ALL.into_iter().filter(|&stage| stage != Stage::Machine) {
         let error = compiled.run(stage).0.result(DEFAULT_MAX_CYCLES).unwrap_err();
         assert!(error.message.contains("stack overflow"), "{stage}: {}", error.message);
@@ -110,8 +112,10 @@ fn a_run_assumes_external_ram_only_where_the_image_is_refused() {
     let uses_external = |text: &str| {
         let mut sources = SourceMap::default();
         let file = sources.add("test.c", text);
-        let build = build_to_run(&[file], &Options::default(), &mut sources).build;
-        summary(&build.unwrap()).contains("external")
+        let build = || {
+            build_to_run(&[file], &Options::default(), &mut sources).build.map(|it| summary(&it))
+        };
+        lockstep_driver::with_large_stack(build).unwrap().unwrap().contains("external")
     };
     let fixed_depth = |depth| triangle(depth).replace("volatile", "");
     assert!(uses_external(BUFFER));

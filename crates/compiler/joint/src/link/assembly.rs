@@ -40,6 +40,7 @@ impl Items<'_> {
             entries.map(|position| self.encoder.symbols.entry(function, position)).collect();
         let symbols = Code::of(assembly).symbols.iter().map(|name| self.linker_symbol(name));
         let symbols = symbols.collect::<Vec<_>>();
+        self.linker_symbols.extend(Code::of(assembly).symbols.iter().cloned().zip(symbols.clone()));
         let spot = &|piece: &_| self.sections.spot_of(piece);
         let new_anchor = &mut || self.encoder.symbols.new_anchor();
         let environment = Environment {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
+use lockstep_assembly::Resolved;
 use lockstep_assembly::area::CODE;
 use lockstep_mcs51::Operand as Asm;
 use lockstep_mcs51::{
@@ -52,6 +53,8 @@ pub struct Items<'a> {
     pub(super) extents: SecondaryMap<UnitId, Range<usize>>,
     /// The places in the pre-main that have names for assembly.
     pub(super) marks: FxHashMap<String, Anchor>,
+    /// What each symbol of the linker stands for, if assembly names it.
+    pub(super) linker_symbols: FxHashMap<String, Resolved>,
     /// What the unit that is being written must leave as it finds it.
     pub(super) borrowed: Borrowed,
     /// Start-up is not where reset leads, so a jump stands there.
@@ -93,6 +96,7 @@ impl<'a> Items<'a> {
             unsaved: Vec::new(),
             extents: SecondaryMap::new(),
             marks: FxHashMap::default(),
+            linker_symbols: FxHashMap::default(),
             borrowed: Borrowed::default(),
             jumps_at_reset,
             current: program.entry,

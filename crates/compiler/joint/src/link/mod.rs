@@ -20,7 +20,7 @@ mod watch;
 pub use guests::BORROWED_END;
 pub use interrupts::vector_offset;
 pub use layout::Layout;
-pub use nesting::{Priorities, USUAL_LEVELS};
+pub use nesting::{Nesting, Priorities, USUAL_LEVELS};
 pub(crate) use pages::PAGE_BYTES;
 pub use ram::{Needs, Ram, Sizes, ThreadRam};
 pub use symbols::anchor_of;
@@ -29,7 +29,9 @@ pub use watch::{Seen, Watch};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use lockstep_assembly::Resolved;
 use lockstep_diagnostics::Diagnostic;
+use lockstep_mcs51::Word;
 use lockstep_mcs51::{self as mcs51, AssembleError, CodeError, Image, StackUse};
 use lockstep_mcs51::{ItemKind, Known, Piece, Plan, Problem, Spot};
 use lockstep_mid::{Base, Context, Origin};
@@ -40,7 +42,6 @@ use thiserror::Error;
 
 use self::items::Items;
 use self::layout::layout;
-use self::nesting::Nesting;
 use crate::ltl::Lin;
 use crate::syntax::{Unit, UnitId};
 
@@ -53,15 +54,19 @@ pub struct Linked {
     pub stack: StackUse,
     /// The stack has room for the nesting of usual chips, but not for its bound.
     pub is_stack_short: bool,
-    /// The handlers that can interrupt themselves.
-    pub reentered: Vec<FuncId>,
-    /// Those of them that cannot save their locals, and only repeat priorities that other code sets.
+    pub nesting: Nesting,
+    /// The handlers that can interrupt themselves but cannot save their locals, and only repeat
+    /// priorities that other code sets.
     pub unsaved: Vec<FuncId>,
     pub layout: Layout,
     /// One for each of the image's sections.
     pub sections: Vec<SectionName>,
     /// The address of each constant in code memory, with its bank.
     pub constants: BTreeMap<GlobalId, u32>,
+    /// The address of each entry of standalone assembly.
+    pub entries: BTreeMap<(FuncId, u32), u32>,
+    /// The values of the linker's symbols that assembly names.
+    pub symbols: BTreeMap<String, u32>,
 }
 
 #[derive(Clone, Debug, Error)]
@@ -164,15 +169,23 @@ fn link_once(
     }
     let mut ram = ram.clone();
     ram.hardware_stack.end = ram.hardware_stack.start + reserved;
-    let Items { origins, watches, mut encoder, sections, unsaved, .. } = items;
+    let Items { origins, watches, mut encoder, sections, unsaved, linker_symbols, .. } = items;
     let layout = layout(program, context, ram, &mut encoder.symbols, &image);
-    let reentered = nesting.reentered.into_keys().collect();
     let address = |(constant, anchor): (&Base, _)| match *constant {
         Base::Symbol(Symbol::Global(id)) => Some((id, *image.anchors.get(anchor)?)),
         _ => None,
     };
     let constants = encoder.symbols.constants.iter().filter_map(address).collect();
+    let entries = encoder.symbols.entries.iter();
+    let entries = entries.filter_map(|(&entry, it)| Some((entry, *image.anchors.get(it)?)));
+    let value = |(name, resolved): (String, Resolved)| match resolved {
+        Resolved::Object(Word::Literal(number)) => Some((name, number.into())),
+        Resolved::Object(Word::Address(_)) => None,
+        Resolved::Function(anchor) => Some((name, *image.anchors.get(&anchor)?)),
+    };
     Ok(Linked {
+        entries: entries.collect(),
+        symbols: linker_symbols.into_iter().filter_map(value).collect(),
         is_stack_short: reserved < stack.total,
         constants,
         unsaved,
@@ -180,7 +193,7 @@ fn link_once(
         origins,
         watches,
         stack,
-        reentered,
+        nesting,
         layout,
         sections: sections.names(),
     })

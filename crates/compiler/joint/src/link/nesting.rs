@@ -52,6 +52,8 @@ pub struct Nesting {
     pub preempting: BTreeSet<FuncId>,
     /// How many interrupts may be enabled whose vectors only return.
     pub empty_vectors: u8,
+    /// It uses only what the 8052 has.
+    pub is_classic: bool,
 }
 
 /// The bits that some code may set in each special function register that it writes.
@@ -157,6 +159,7 @@ impl Items<'_> {
             classic.into_iter().filter(|&vector| by_all.may_set(IE, Some(vector))).count();
         Nesting {
             levels,
+            is_classic,
             repeats_priorities,
             reentered: nesting.clone().map(activations).filter(|&(_, times)| times > 1).collect(),
             preempting: nesting.filter(may_be_high).map(|handler| handler.function).collect(),

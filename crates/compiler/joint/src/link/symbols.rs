@@ -22,7 +22,7 @@ pub struct Symbols<'a> {
     /// The constants that code memory must hold.
     pub constants: IndexMap<mid::Base, Anchor>,
     /// The anchors of the entries of standalone assembly.
-    entries: FxHashMap<(FuncId, u32), Anchor>,
+    pub entries: FxHashMap<(FuncId, u32), Anchor>,
     anchors: usize,
 }
 

@@ -20,7 +20,7 @@ pub use far_calls::add_far_entries;
 pub use paging::add_page;
 pub use promote_locals::promote_locals;
 pub use share_code::share_code;
-pub use sharing::mark_shared;
+pub use sharing::{Marked, mark_shared};
 pub use specialise::specialise;
 pub use static_locals::make_locals_static;
 pub use tasks::find_tasks;

@@ -22,30 +22,45 @@ use lockstep_source::{
 use super::updates::keep_updates_whole;
 use crate::memory::Pointers;
 
-/// Returns whether the program touches hardware, so that only the machine can run it unaided.
-pub fn mark_shared(program: &mut Program, calls: &CallGraph, pointers: &Pointers) -> bool {
+#[derive(Default)]
+pub struct Marked {
+    /// Only the machine can run the program unaided.
+    pub touches_hardware: bool,
+    /// The objects that the program's own text never accesses as volatile.
+    pub plain: FixedBitSet,
+    /// Those of them that have been made volatile, though only the program's own code changes them.
+    pub private: FixedBitSet,
+    /// The objects that may hold anything when `main` starts.
+    pub uninitialised: FixedBitSet,
+}
+
+pub fn mark_shared(program: &mut Program, calls: &CallGraph, pointers: &Pointers) -> Marked {
     let mut touches_hardware = program.has_threads();
+    let mut plain = FixedBitSet::from_iter(0..pointers.objects.len());
     let mut accessed: SecondaryMap<FuncId, FixedBitSet> = SecondaryMap::new();
     for_accesses(program, &mut |program, function, place| {
         let targets = pointers.objects_at(program, function, place);
+        if place.volatile {
+            plain.difference_with(&targets.objects);
+        }
         place.volatile |= pointers.is_at_fixed_address(program, function, place);
         touches_hardware |= targets.wild && place.volatile;
         accessed[function].union_with(&pointers.widened(targets));
     });
     touches_hardware |= program.has_assembly();
 
-    let mut shared = shared_by_roots(program, calls, &accessed);
-    shared.intersect_with(&pointers.written);
-    shared.union_with(&pointers.changed_from_outside);
+    let mut private = shared_by_roots(program, calls, &accessed);
+    private.intersect_with(&pointers.written);
     // A start-up hook may leave the globals as a warm reset finds them.
     let start = &program.functions[program.entry].body;
-    if !start.iter().any(|stmt| matches!(stmt.kind, StmtKind::Initialise)) {
-        let variables = program.globals.iter().filter(|(_, global)| !global.read_only);
-        shared.extend(variables.map(|(id, _)| pointers.number(Symbol::Global(id))));
-    }
-    let uncleared =
-        program.globals.iter().filter(|(_, it)| it.address.is_none() && !it.has_first_value);
-    shared.extend(uncleared.map(|(id, _)| pointers.number(Symbol::Global(id))));
+    let may_be_kept = !start.iter().any(|stmt| matches!(stmt.kind, StmtKind::Initialise));
+    let is_uninitialised = |it: &Global| {
+        (may_be_kept && !it.read_only) || (it.address.is_none() && !it.has_first_value)
+    };
+    let uninitialised = program.globals.iter().filter(|(_, global)| is_uninitialised(global));
+    let uninitialised = uninitialised.map(|(id, _)| pointers.number(Symbol::Global(id))).collect();
+    private.union_with(&uninitialised);
+    let mut from_outside = pointers.changed_from_outside.clone();
     // What a bank holds is there only while it is selected, which the program may do by hand.
     let may_change = |global: &Global| match &global.site {
         Site::Anywhere => false,
@@ -53,7 +68,10 @@ pub fn mark_shared(program: &mut Program, calls: &CallGraph, pointers: &Pointers
         Site::Assembly(..) => true,
     };
     let placed = program.globals.iter().filter(|(_, global)| may_change(global));
-    shared.extend(placed.map(|(id, _)| pointers.number(Symbol::Global(id))));
+    from_outside.extend(placed.map(|(id, _)| pointers.number(Symbol::Global(id))));
+    let shared = &private | &from_outside;
+    private.difference_with(&from_outside);
+    private.intersect_with(&plain);
     if !shared.is_clear() {
         touches_hardware = true;
         for_accesses(program, &mut |program, function, place| {
@@ -62,7 +80,7 @@ pub fn mark_shared(program: &mut Program, calls: &CallGraph, pointers: &Pointers
         });
     }
     mark_objects(program, pointers, &shared);
-    touches_hardware
+    Marked { touches_hardware, plain, private, uninitialised }
 }
 
 fn mark_objects(program: &mut Program, pointers: &Pointers, shared: &FixedBitSet) {

@@ -13,7 +13,6 @@
 use cranelift_entity::EntitySet;
 use lockstep_source::calls::CallGraph;
 use lockstep_source::construct::{constant, element, read};
-use lockstep_source::linking::Site;
 use lockstep_source::rewrite::rewrite_roots;
 use lockstep_source::{
     Expr, FuncId, Function, Global, GlobalId, IntType, Local, Place, PlaceKind, Program,
@@ -94,20 +93,10 @@ fn make_array(program: &mut Program, id: GlobalId, length: u32) {
 fn add_current_thread(program: &mut Program) -> Place {
     let (ty, span) = (program.types.int(IntType::U8), program.functions[program.entry].span);
     let id = program.globals.push(Global {
-        name: "__thread_number".to_owned(),
-        external_linkage: false,
-        ty,
         // Other RAM may not work until the program has set it up.
         space: Some(Space::Data),
-        address: None,
-        site: Site::Anywhere,
-        has_first_value: true,
-        read_only: false,
         volatile: true,
-        is_per_thread: false,
-        bytes: vec![0],
-        relocations: Vec::new(),
-        span,
+        ..Global::variable("__thread_number".to_owned(), ty, vec![0], span)
     });
     Place { kind: PlaceKind::Global(id), ty, volatile: true, span }
 }

@@ -4,6 +4,7 @@
 mod constants;
 mod counted;
 mod critical;
+mod guard_stack;
 mod inline;
 mod invert;
 mod rotate;
@@ -14,6 +15,7 @@ mod tail_recursion;
 mod unroll;
 
 pub use critical::enter_sections_at_once;
+pub use guard_stack::{StackLimits, guard_stacks, overflow_labels};
 pub use inline::inline_calls;
 pub use invert::invert_loops;
 pub use rotate::rotate_loops;

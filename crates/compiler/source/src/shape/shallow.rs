@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 
 use crate::calls::CallGraph;
 use crate::construct::{branch, constant, read, with_constant};
-use crate::linking::Site;
 use crate::{BinaryOp, Call, Callee, FuncId, Function, Global, GlobalId, IntType, Local, LocalId};
 use crate::{Place, PlaceKind, Program, Role, Stmt, StmtKind, Types, walk_block_mut};
 
@@ -46,21 +45,8 @@ pub fn set_shallow_depth(program: &mut Program, depth: u8) {
 
 fn split(program: &mut Program, group: &[FuncId]) {
     let first = &program.functions[group[0]];
-    let counter = program.globals.push(Global {
-        name: format!("{}_levels_left", first.name),
-        external_linkage: false,
-        ty: program.types.int(IntType::U8),
-        space: None,
-        address: None,
-        has_first_value: true,
-        read_only: false,
-        volatile: false,
-        is_per_thread: false,
-        site: Site::Anywhere,
-        bytes: vec![1],
-        relocations: Vec::new(),
-        span: first.span,
-    });
+    let (name, byte) = (format!("{}_levels_left", first.name), program.types.int(IntType::U8));
+    let counter = program.globals.push(Global::variable(name, byte, vec![1], first.span));
     let copy = |&id: &FuncId| (id, program.functions.push(program.functions[id].copy(id)));
     let copies: FxHashMap<FuncId, FuncId> = group.iter().map(copy).collect();
     for id in group {

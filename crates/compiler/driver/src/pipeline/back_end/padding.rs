@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lockstep_bounds::{Bounds, Wanted};
+use lockstep_bounds::{Bounds, Stated, Wanted};
 use lockstep_diagnostics::Diagnostic;
 use lockstep_joint::link::Linked;
 use lockstep_joint::passes::pad_blocks::{self, Measures, Miss, Obstacle};
@@ -10,10 +10,11 @@ use lockstep_joint::passes::pad_delays;
 use lockstep_mcs51::Costs;
 use lockstep_mid::Context;
 use lockstep_mid::facts::Padded;
+use lockstep_mid::tree::Marked;
 use lockstep_source::{Duration, LabelId, LabelKind};
 
 use super::{Run, Stages, cycles_of};
-use crate::analysis::bounds_of;
+use crate::analysis::Subject;
 use crate::fit::Misfit;
 use crate::report::duration;
 
@@ -87,8 +88,10 @@ impl Run<'_, '_> {
         let Some(pointers) = self.pointers else { return BTreeMap::new() };
         let Context { source, calls, .. } = *self.context;
         let wanted = Wanted { is_rough: true, ..Wanted::default() };
-        let Bounds { mut rounds, reached, .. } =
-            bounds_of((source, calls, pointers), linked, costs, wanted);
+        let (marked, stated, target) =
+            (&Marked::default(), &Stated::default(), &self.pipeline.options.target);
+        let subject = Subject { source, calls, pointers, marked, stated, linked, costs, target };
+        let Bounds { mut rounds, reached, .. } = subject.bounds(wanted);
         let unreached = source
             .labels
             .iter()
