@@ -86,7 +86,10 @@ pub fn switching(
     let moves = |item: &ItemKind, mnemonic| {
         *item == ItemKind::Instruction(Instruction::new(mnemonic, [Operand::Direct(bit.register)]))
     };
-    let ever = items.iter().filter_map(written).fold(Enable::AS_FOUND, Enable::or).or(called.ever);
+    // To pop what has been pushed brings no new value.
+    let is_pushed = items.iter().any(|item| moves(item, Mnemonic::Push));
+    let new_values = items.iter().filter(|item| !(is_pushed && moves(item, Mnemonic::Pop)));
+    let ever = new_values.filter_map(written).fold(Enable::AS_FOUND, Enable::or).or(called.ever);
     let mut now = Enable::AS_FOUND;
     let mut last = Enable::UNREACHED;
     let mut pushed: Option<Enable> = None;
@@ -161,11 +164,8 @@ fn written(item: &ItemKind, bit: Pattern) -> Option<Enable> {
 /// The bits of a special function register that the code may set, other than by restoring it.
 pub fn bits_set(code: &Code, addresses: &[Option<u16>], register: u8) -> u8 {
     let Some(mut items) = items(code, addresses) else { return u8::MAX };
-    let [push, pop] = [Mnemonic::Push, Mnemonic::Pop]
-        .map(|it| ItemKind::Instruction(Instruction::new(it, [Operand::Direct(register)])));
-    if items.contains(&push) {
-        items.retain(|item| *item != pop);
-    }
+    let pop = ItemKind::Instruction(Instruction::new(Mnemonic::Pop, [Operand::Direct(register)]));
+    items.retain(|item| *item != pop);
     let may_set = |&position: &u8| {
         let bit = Pattern::bit(register, position);
         items.iter().filter_map(|item| written(item, bit)).any(|it| it.set)

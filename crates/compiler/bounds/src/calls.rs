@@ -155,7 +155,7 @@ impl Analyser<'_> {
         let unknown = || -> Vec<_> {
             call.results.iter().map(|&local| code.slots[local.as_u32() as usize]).collect()
         };
-        let callers_label = self.last_label;
+        let callers_label = state.masking.label;
         let mut outcome = match &call.callee {
             Callee::Direct(id)
                 if self.search.as_ref().is_some_and(|it| it.delays.contains(*id)) =>
@@ -192,12 +192,20 @@ impl Analyser<'_> {
         let mut returned = outcome.returned?;
         let was_open = state.masking.is_open;
         if let Callee::Assembly(assembly) = &call.callee {
-            self.switch_in_assembly(&mut returned, assembly, span, callers_label.0);
+            self.switch_in_assembly(&mut returned, assembly, span, callers_label.cycles);
         }
         state.time = self.paths.then(state.time, returned.time);
         state.memory = returned.memory;
         state.masking = returned.masking;
-        self.last_label = callers_label;
+        // The last label of an inlined function or of a block pays for what follows, too.
+        let is_in_line = match &call.callee {
+            Callee::Direct(id) => self.input.program.functions[*id].inlined,
+            Callee::Assembly(assembly) => assembly.boundary.is_some(),
+            Callee::Indirect(_) | Callee::External(_) => false,
+        };
+        if !is_in_line {
+            state.masking.label = callers_label;
+        }
         self.return_to_label(state, was_open);
         for (&local, value) in call.results.iter().zip(returned.slots) {
             self.set_local(code, state, local, value);

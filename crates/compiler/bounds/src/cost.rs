@@ -34,8 +34,8 @@ pub enum Cause {
     Recursion(FuncId),
     /// Assembly that goes where it cannot be followed.
     Assembly(Span),
-    /// This handler may return with interrupts off.
-    LeftOff(FuncId),
+    /// What turns interrupts off here is not followed by code that turns them on.
+    LeftOff(Span),
     /// A call through a pointer to no function of the program.
     UnknownCallee(Span),
     /// A jump into a block with a budget.
@@ -49,6 +49,11 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// What keeps the stretch with interrupts off from a bound that starts at `start`.
+    pub fn of_stretch(start: Span, cause: Self) -> Self {
+        if let Self::Endless(_) = cause { Self::LeftOff(start) } else { cause }
+    }
+
     /// Its place, unless it is a whole function or has none.
     pub fn span(self) -> Option<Span> {
         match self {
@@ -57,10 +62,11 @@ impl Cause {
             | Self::Wait(span)
             | Self::Library(span, _)
             | Self::Assembly(span)
+            | Self::LeftOff(span)
             | Self::UnknownCallee(span)
             | Self::JumpIntoBlock(span)
             | Self::TooMuchWork(span) => Some(span),
-            Self::Recursion(_) | Self::LeftOff(_) | Self::TooLarge | Self::NoSource => None,
+            Self::Recursion(_) | Self::TooLarge | Self::NoSource => None,
         }
     }
 }

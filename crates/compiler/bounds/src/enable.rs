@@ -7,7 +7,7 @@ use lockstep_assembly::interrupt_enable::{Enable, Switching, bits_set, switching
 use lockstep_diagnostics::Span;
 use lockstep_mcs51::controller::Pattern;
 use lockstep_source::layout::Home;
-use lockstep_source::{Assembly, Binding, Symbol};
+use lockstep_source::{Assembly, Binding, FuncId, Symbol};
 
 use crate::Input;
 use crate::cost::Time;
@@ -24,6 +24,7 @@ pub struct Influence {
     pub may_sleep: bool,
     /// It may go to code outside the program.
     pub leaves: bool,
+    callbacks: Vec<FuncId>,
 }
 
 impl Analyser<'_> {
@@ -74,6 +75,7 @@ impl Analyser<'_> {
             Influence {
                 switches: written.map(follow).collect(),
                 may_sleep: writes(PCON).any(sleeps),
+                callbacks: all().flat_map(Assembly::callees).collect(),
                 leaves: all().any(|it| it.code.leaves()),
             }
         };
@@ -117,6 +119,16 @@ impl Analyser<'_> {
                 _ => turning(self, last),
             };
             self.write_register(state, end);
+        }
+        // What a callback turns off is a stretch of its own.
+        let written = influence.callbacks.iter().filter_map(|id| self.settings.written.get(id));
+        for registers in Vec::from_iter(written.copied()) {
+            for (&register, bits) in self.gates.watched.addresses().iter().zip(registers.0) {
+                let effect = Effect { bits: Bits { zeros: 0, ..bits }, kept: 0xff };
+                if bits.ones != 0 {
+                    self.write_register(state, self.writing(register, effect, span));
+                }
+            }
         }
         if !was_open && state.time.openings > 0 {
             state.time.open = state.time.open.saturating_add(time.rank());

@@ -130,6 +130,9 @@ impl Analyser<'_> {
                 Value::new((!may_fail).into(), (may_hold && may_fail).into(), 1, width)
             }
             ExprKind::Cast(operand) => {
+                if width == 1 && self.wanted.races {
+                    self.note_byte_read(operand);
+                }
                 let types = &self.input.program.types;
                 let value = self.value(code, state, operand)?;
                 match types.pointee(operand.ty).and(types.pointee(expr.ty)) {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use lockstep_diagnostics::Span;
-use lockstep_mcs51::holds::{Gaps, LONGEST_GAP};
+use lockstep_mcs51::holds::LONGEST_GAP;
 use lockstep_source::{
     Assembly, Expr, ExprKind, FuncId, GlobalId, Note, Place, Role, Stmt, StmtKind,
 };
@@ -76,8 +76,6 @@ pub struct Analyser<'a> {
     pub irrelevant: EntitySet<FuncId>,
     /// The work at which it gives up.
     pub limit: u64,
-    /// The cycles and the gaps of the label that has paid for this point.
-    pub last_label: (u32, Gaps),
     /// How many of the loops around this point some run has left already.
     pub doubtful_loops: u32,
     /// Whether a path goes on past an access that is sure to leave its object.
@@ -117,6 +115,8 @@ pub struct Analyser<'a> {
     pub assembly_span: Option<Span>,
     /// With them, races are sought.
     pub accesses: Option<Accesses>,
+    /// See [`Self::note_byte_read`].
+    pub byte_read: Option<*const Place>,
 }
 
 impl<'a> Analyser<'a> {
@@ -158,7 +158,6 @@ impl<'a> Analyser<'a> {
                 EntitySet::new()
             },
             limit: EXHAUSTED,
-            last_label: (0, Gaps::default()),
             doubtful_loops: 0,
             covers_overruns: false,
             skips_seldom_in: None,
@@ -181,6 +180,7 @@ impl<'a> Analyser<'a> {
             settings: Settings::default(),
             influences: FxHashMap::default(),
             assembly_span: None,
+            byte_read: None,
             accesses: wanted.races.then(Accesses::default),
         }
     }
@@ -202,6 +202,7 @@ impl<'a> Analyser<'a> {
         self.share_settings();
         self.run_root(program.entry, Self::run_main);
         self.bounds.interrupts = program.handlers.iter().map(|&it| self.interrupt(it)).collect();
+        self.settle_stretches();
         self.bounds.unhandled = self.unhandled();
         self.bounds.races = self.races();
     }
@@ -408,12 +409,15 @@ impl<'a> Analyser<'a> {
             return Some(());
         }
         self.work += 4 + state.slots.len() as u64 / 4;
+        let slice = self.slice_at(code, targets[0] - 1);
         for (holds, mut state) in [(true, state.clone()), (false, state)] {
             if let Some(saved) = outcome.saved.filter(|_| !holds) {
                 self.find_saved_off(&mut state.masking, saved);
             }
             let is_possible = self.assume(code, &mut state, condition, holds).is_some();
-            if is_possible && follow_kin(&mut state, kin).is_some() {
+            // What lies outside a slice has not been kept up to date.
+            let is_current = |kin: &&Kin| slice.is_none_or(|it| it.variables.contains(&kin.other));
+            if is_possible && follow_kin(&mut state, kin.iter().filter(is_current)).is_some() {
                 pending.add(targets[usize::from(!holds)], state, &mut self.work);
             }
         }
@@ -443,7 +447,7 @@ impl<'a> Analyser<'a> {
                 if let Some(slot) = slot_of(code, place) {
                     state.slots[slot] = value;
                 } else if let Some(field) = self.gates.watched.field(place) {
-                    self.write_field(code, state, field, expr, stmt.span)?;
+                    self.write_field(code, state, (place, field), expr, stmt.span)?;
                 } else {
                     self.note_shared(code, state, place, Use::Write(stmt));
                     self.note_save(place, value);
@@ -510,7 +514,7 @@ impl<'a> Analyser<'a> {
     }
 }
 
-fn follow_kin(state: &mut State, kin: &[Kin]) -> Option<()> {
+fn follow_kin<'a>(state: &mut State, kin: impl Iterator<Item = &'a Kin>) -> Option<()> {
     for &Kin { tested, other, difference } in kin {
         let tested = state.get(tested);
         let difference = Value::exactly(difference as u64, 8);

@@ -58,6 +58,8 @@ pub struct StretchKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ending {
     Enabled,
-    /// The program stops, or it turns one interrupt off until further notice.
+    /// The program stops, or nothing turns that interrupt on again.
     Never,
+    /// One interrupt is left off. By the end of the analysis it has become one of the others.
+    Suspended,
 }

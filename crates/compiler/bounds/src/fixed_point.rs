@@ -8,7 +8,7 @@ use crate::cost::{Cause, Time};
 use crate::execute::Analyser;
 use crate::findings::{Ending, Verdict};
 use crate::gates::GLOBAL;
-use crate::masking::Masking;
+use crate::masking::{Masking, Stretch};
 use crate::memory::Location;
 use crate::repeats::{Past, Repeats, rounds_by_counters};
 use crate::state::{Pending, State};
@@ -80,10 +80,13 @@ impl<'a> Analyser<'a> {
         for mut stretch in std::mem::take(&mut masking.stretches) {
             if stretch.is_unbroken || (are_all_off && stretch.gate != GLOBAL) {
                 stretch.time = all_rounds;
-                if is_endless && stretch.holders != 0 {
-                    self.note_stretch(stretch, Ending::Never);
-                    // The program has turned this interrupt off until further notice.
-                    if stretch.gate != GLOBAL {
+                match stretch {
+                    _ if !is_endless => {}
+                    // It ends too close to where it starts again for any interrupt to come between.
+                    Stretch { holders: 0, .. } => self.note_stretch(stretch, Ending::Enabled),
+                    Stretch { gate: GLOBAL, .. } => self.note_stretch(stretch, Ending::Never),
+                    _ => {
+                        self.note_stretch(stretch, Ending::Suspended);
                         continue;
                     }
                 }

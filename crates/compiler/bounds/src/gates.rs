@@ -79,6 +79,13 @@ impl Gates {
         open.map(|(position, _)| 1 << position).sum()
     }
 
+    /// The bits of a register in which the timers of these gates make their requests.
+    pub fn flags(&self, register: u8, gates: GateSet) -> u8 {
+        let timers = self.all.iter().enumerate().filter(|(position, _)| gates >> position & 1 != 0);
+        let flags = timers.filter_map(|(_, gate)| Some(gate.timer?.overflow));
+        flags.filter(|flag| flag.register == register).fold(0, |all, flag| all | flag.mask)
+    }
+
     /// Whether a handler can run with just these gates open.
     pub fn admit_any(&self, open: GateSet) -> bool {
         open >> 1 != 0 || (self.has_ungated && open != 0)

@@ -1,6 +1,6 @@
 //! What the analysis is given.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use lockstep_diagnostics::{FileId, Span};
@@ -45,10 +45,12 @@ pub struct Stated {
     /// By the span of a handler.
     pub periods: BTreeMap<Span, u64>,
     pub deadlines: BTreeMap<Span, u64>,
-    /// By the span of a loop, a call or a sleep. It counts only where that has no bound of its own.
+    /// By the span of a loop, a call, a sleep or the start of a stretch. It counts only where that has no bound of its own.
     pub waits: BTreeMap<Span, Wait>,
     /// By the span of a backward jump in assembly, how often the body of its loop runs.
     pub assembly_rounds: BTreeMap<Span, u32>,
+    /// All the loops that a fact can be about.
+    pub loops: BTreeSet<Span>,
     /// What has no bound in these is reported at the user's call.
     pub library_files: Vec<FileId>,
 }

@@ -7,15 +7,17 @@ use std::rc::Rc;
 use lockstep_diagnostics::Span;
 use lockstep_mcs51::CostLabel;
 use lockstep_mcs51::controller::Pattern;
-use lockstep_mcs51::holds::LONGEST_GAP;
-use lockstep_source::{BinaryOp, Expr, ExprKind, FuncId, LabelId, UnaryOp};
+use lockstep_mcs51::holds::{Gaps, LONGEST_GAP};
+use lockstep_source::update::Update;
+use lockstep_source::{BinaryOp, Expr, ExprKind, FuncId, LabelId, Place, UnaryOp};
 
 use crate::code::Code;
 use crate::cost::{Cause, Time};
 use crate::execute::Analyser;
 use crate::findings::{Ending, StretchKey};
 use crate::gates::{GLOBAL, Switches};
-use crate::masking::{Masking, Stretch};
+use crate::input::Wait;
+use crate::masking::{Masking, Prepaid, Stretch};
 use crate::registers::{Bits, Effect, Field, PCON, Registers};
 use crate::state::State;
 
@@ -28,7 +30,7 @@ pub struct Saved {
     /// If it is a single bit, the value is 0 or else not.
     pub field: Field,
     pub bits: Bits,
-    /// The switches that were keeping a gate shut.
+    /// The switches that were off, or that may have been keeping a gate shut.
     pub held: Switches,
     /// The gate and the start of the longest such stretch.
     pub longest: Option<(usize, Span)>,
@@ -63,7 +65,7 @@ impl Analyser<'_> {
             Masking { registers: registers.into(), gap: LONGEST_GAP, ..Masking::default() };
         for (position, gate) in gates.all.iter().enumerate().filter(|(_, it)| it.timer.is_none()) {
             if gate.handler.is_some_and(|id| self.input.period_of(id).is_some()) {
-                masking.add(self.new_stretch(position, None, gate.switches));
+                masking.add(self.new_stretch(&masking, position, None, gate.switches));
             }
         }
         self.settle(&mut masking);
@@ -95,13 +97,14 @@ impl Analyser<'_> {
 
     pub(crate) fn cross_label(&mut self, state: &mut State, label: LabelId) {
         let cycles = self.input.cycles[label];
-        self.last_label = (cycles, self.input.holds.gaps[CostLabel::from_u32(label.as_u32())]);
+        let Gaps { leading, trailing } = self.input.holds.gaps[CostLabel::from_u32(label.as_u32())];
+        state.masking.label = Prepaid { cycles, trailing };
         self.paths.cross(&mut state.time, label, self.input);
         if state.masking.is_open {
             state.time.open = state.time.open.saturating_add(cycles.into());
         }
         if !state.masking.stretches.is_empty() || state.masking.gap < LONGEST_GAP {
-            self.advance(&mut state.masking, self.last_label.1.leading);
+            self.advance(&mut state.masking, leading);
             state.masking.pass(Time::exactly(cycles.into()));
         }
     }
@@ -119,15 +122,24 @@ impl Analyser<'_> {
         &mut self,
         code: &Code,
         state: &mut State,
-        field: Field,
+        (place, field): (&Place, Field),
         expr: &Expr,
         span: Span,
     ) -> Option<()> {
         let saved = self.value(code, state, expr)?.saved.map(|number| self.saved(number));
         let write = match saved.filter(|saved| saved.field == field) {
             Some(saved) => self.restoring(saved, span),
+            None if let Some(saved) = self.set_again(code, state, field, expr) => {
+                self.restoring(saved, span)
+            }
             None => {
-                let effect = self.effect(code, state, field, expr)?;
+                let mut effect = self.effect(code, state, field, expr)?;
+                // A flag that is read and then written back may make a request that has been served.
+                let update = Update::of(&self.input.program.types, place, expr);
+                if field.mask == 0xff && !update.is_some_and(Update::is_bitwise) {
+                    effect.bits.ones |=
+                        effect.kept & self.gates.flags(field.register, state.masking.started);
+                }
                 self.writing(field.register, effect, span)
             }
         };
@@ -138,6 +150,28 @@ impl Analyser<'_> {
         }
         self.write_register(state, write);
         Some(())
+    }
+
+    /// The saved bit of `IE |= saved`, after `saved = IE & 0x80`.
+    fn set_again(
+        &mut self,
+        code: &Code,
+        state: &State,
+        field: Field,
+        expr: &Expr,
+    ) -> Option<Saved> {
+        let (left, right) = match &expr.kind {
+            ExprKind::Cast(inner) => return self.set_again(code, state, field, inner),
+            ExprKind::Binary(BinaryOp::Or, left, right) => (left, right),
+            _ => return None,
+        };
+        let values = [self.value(code, state, left)?, self.value(code, state, right)?];
+        let mut saves = values.map(|it| Some((self.saved(it.saved?), it.low + it.extent)));
+        saves.sort_by_key(|it| it.map(|(saved, _)| saved.field.mask));
+        let [(bit, greatest), (whole, _)] = [saves[0]?, saves[1]?];
+        let is_own = whole.field == field && bit.field.register == field.register;
+        let is_in_place = greatest == u64::from(bit.field.mask);
+        (is_own && is_in_place && whole.bits.ones & bit.field.mask == 0).then_some(bit)
     }
 
     fn effect(&mut self, code: &Code, state: &State, field: Field, expr: &Expr) -> Option<Effect> {
@@ -194,7 +228,8 @@ impl Analyser<'_> {
         let holding = || {
             masking.stretches.iter().filter(|it| it.start.is_some() && it.holders & switches != 0)
         };
-        let held = holding().fold(0, |held, it| held | it.holders) & switches;
+        let off = switches & !self.gates.such_that(&masking.registers, Bits::may_match);
+        let held = holding().fold(off, |held, it| held | it.holders) & switches;
         let longest = holding().max_by_key(|it| (it.gate == GLOBAL, it.time.rank()));
         let longest = longest.and_then(|it| Some((it.gate, it.start?)));
         let bits = self.gates.watched.bits(&masking.registers, field.register).only(field.mask);
@@ -232,11 +267,18 @@ impl Analyser<'_> {
             effect.kept = 0xff;
         }
         if restores.is_none() {
-            self.note_write(&state.masking, register, effect);
+            self.note_write(&state.masking, register, effect, span);
         }
         let masking = &mut state.masking;
         let may_be_off = gates.such_that(&masking.registers, Bits::may_differ);
-        let may_open = gates.select(register, |bit| effect.bits.may_match(bit)) & may_be_off != 0;
+        let may_be_on = gates.select(register, |bit| effect.bits.may_match(bit));
+        // Where a stretch may end, it counts as one that does, whatever becomes of it later.
+        let ending = if restores.is_some() { on } else { may_be_on };
+        for &stretch in masking.stretches.iter().filter(|it| it.holders & ending != 0) {
+            self.note_stretch(stretch, Ending::Enabled);
+        }
+        self.note_enabling(masking, if restores.is_some() { 0 } else { may_be_on });
+        let may_open = may_be_on & may_be_off != 0;
         if off != 0 && !self.wanted.races {
             self.shut(masking, off, span);
         }
@@ -251,15 +293,20 @@ impl Analyser<'_> {
                 Some(_) => on,
             };
             if stretch.holders == 0 && stretch.start.is_some() {
-                (masking.gap, masking.trailing) = (0, self.last_label.1.trailing);
+                (masking.gap, masking.trailing) = (0, masking.label.trailing);
             }
+        }
+        // It may have been off when it was saved, and has been turned on since.
+        let undone = gates.select(register, |bit| effect.bits.may_differ(bit)) & on & !may_be_off;
+        if undone != 0 && !self.wanted.races {
+            self.shut(masking, undone, span);
         }
         let bits = &mut Rc::make_mut(&mut masking.registers).0[gates.watched.position(register)];
         *bits = effect.after(*bits);
         self.settle(masking);
         if may_open && masking.is_open {
             // The label has paid in advance for what follows the write.
-            state.time.open = state.time.open.saturating_add(self.last_label.0.into());
+            state.time.open = state.time.open.saturating_add(masking.label.cycles.into());
             state.time.openings = state.time.openings.saturating_add(1);
         }
     }
@@ -277,7 +324,7 @@ impl Analyser<'_> {
             if own & off == 0 || own & !on != 0 || masking.opened >> position & 1 == 0 {
                 continue;
             }
-            let mut stretch = self.new_stretch(position, Some(span), off & gate.switches);
+            let mut stretch = self.new_stretch(masking, position, Some(span), off & gate.switches);
             if position != GLOBAL {
                 stretch.time = stretch.time.plus(1, so_far);
                 stretch.holders |= held;
@@ -289,8 +336,14 @@ impl Analyser<'_> {
         }
     }
 
-    fn new_stretch(&self, gate: usize, start: Option<Span>, holders: Switches) -> Stretch {
-        let (time, depth) = (Time::exactly(self.last_label.0.into()), self.calls.height());
+    fn new_stretch(
+        &self,
+        masking: &Masking,
+        gate: usize,
+        start: Option<Span>,
+        holders: Switches,
+    ) -> Stretch {
+        let (time, depth) = (Time::exactly(masking.label.cycles.into()), self.calls.height());
         Stretch { gate, start, holders, time, is_unbroken: false, depth }
     }
 
@@ -309,7 +362,7 @@ impl Analyser<'_> {
                 masking.started |= 1 << position;
                 let holders = gate.switches & gates.such_that(&masking.registers, Bits::may_differ);
                 if !self.wanted.races {
-                    masking.add(self.new_stretch(position, None, holders));
+                    masking.add(self.new_stretch(masking, position, None, holders));
                 }
             }
         }
@@ -319,7 +372,7 @@ impl Analyser<'_> {
 
     /// The label of a call has paid in advance for what follows it.
     pub(crate) fn return_to_label(&mut self, state: &mut State, was_open: bool) {
-        let (cycles, depth) = (u64::from(self.last_label.0), self.calls.height());
+        let (cycles, depth) = (u64::from(state.masking.label.cycles), self.calls.height());
         for stretch in state.masking.stretches.iter_mut().filter(|it| it.depth > depth) {
             stretch.time.pass(cycles);
             stretch.depth = depth;
@@ -336,11 +389,11 @@ impl Analyser<'_> {
         for mut stretch in masking.stretches {
             let ending = match stretch {
                 Stretch { holders: 0, .. } => Ending::Enabled,
-                Stretch { gate: GLOBAL, .. } => {
-                    stretch.time = Time::unbounded(Cause::LeftOff(id));
+                Stretch { gate: GLOBAL, start: Some(start), .. } => {
+                    stretch.time = Time::unbounded(Cause::LeftOff(start));
                     Ending::Enabled
                 }
-                _ => Ending::Never,
+                _ => Ending::Suspended,
             };
             self.note_stretch(stretch, ending);
         }
@@ -358,8 +411,29 @@ impl Analyser<'_> {
         if self.is_recording() {
             let handler = self.gates.all[stretch.gate].handler;
             let key = StretchKey { handler, start: stretch.start, thread: self.root, ending };
-            let known = self.bounds.stretches.entry(key).or_insert(stretch.time);
-            *known = known.join(stretch.time);
+            self.bounds.add_stretch(key, stretch.time);
+        }
+    }
+
+    /// A handler that has been left disabled is kept out for some time, and not for good, if any code
+    /// may enable it again. A stretch without a bound takes the time that the user has stated.
+    pub(crate) fn settle_stretches(&mut self) {
+        for (mut key, mut time) in std::mem::take(&mut self.bounds.stretches) {
+            let gate = key.handler.map(|handler| self.gates.of_handler(handler));
+            let is_enabled_again =
+                gate.is_some_and(|it| self.settings.enabled_again >> it & 1 != 0);
+            if let Some(start) = key.start.filter(|_| key.ending == Ending::Suspended) {
+                key.ending = if is_enabled_again { Ending::Enabled } else { Ending::Never };
+                time = Time::unbounded(Cause::LeftOff(start));
+            }
+            if let Some(start) = key.start.filter(|_| time.worst().is_err()) {
+                match self.input.stated.waits.get(&start) {
+                    Some(&Wait::AtMost(cycles)) => time = Time::exactly(cycles),
+                    Some(Wait::ForEver) => key.ending = Ending::Never,
+                    None => {}
+                }
+            }
+            self.bounds.add_stretch(key, time);
         }
     }
 }

@@ -228,6 +228,11 @@ impl Bounds {
         }
     }
 
+    fn add_stretch(&mut self, key: StretchKey, time: Time) {
+        let known = self.stretches.entry(key).or_insert(time);
+        *known = known.join(time);
+    }
+
     fn add_block(&mut self, span: Span, budget: Budget, time: Time) {
         match self.blocks.iter_mut().find(|known| (known.0, known.1) == (span, budget)) {
             Some((_, _, known)) => *known = known.join(time),

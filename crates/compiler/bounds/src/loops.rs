@@ -218,7 +218,7 @@ impl<'a> Analyser<'a> {
 
     fn is_plain_wait(&self, code: &'a Code, id: usize) -> bool {
         let has_pragma = code.regions[id].round.is_some();
-        !has_pragma && !code.has_counters(id) && self.slice(code, id).is_wait
+        !has_pragma && self.slice(code, id).is_wait
     }
 
     fn note_rounds(&mut self, code: &Code, id: usize, rounds: Option<u64>) {

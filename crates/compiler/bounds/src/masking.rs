@@ -23,8 +23,17 @@ pub struct Masking {
     pub gap: u8,
     /// How many more the current label is sure to run.
     pub trailing: u8,
+    pub label: Prepaid,
     /// Those that may be running.
     pub stretches: Vec<Stretch>,
+}
+
+/// The label that has paid for the code at a point, up to the next label.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Prepaid {
+    pub cycles: u32,
+    /// As [`Gaps::trailing`](lockstep_mcs51::holds::Gaps::trailing).
+    pub trailing: u8,
 }
 
 /// A time in which a gate stays shut.
@@ -65,7 +74,8 @@ impl Masking {
     /// The same, with the counts started afresh.
     pub fn restarted(&self) -> Self {
         let restart = |&it| Stretch { time: Time::ZERO, is_unbroken: true, depth: 0, ..it };
-        Self { stretches: self.stretches.iter().map(restart).collect(), ..self.clone() }
+        let stretches = self.stretches.iter().map(restart).collect();
+        Self { stretches, label: Prepaid::default(), ..self.clone() }
     }
 
     /// Undoes [`Self::restarted`]: the stretches that have been running since then count from `before`.
@@ -128,6 +138,8 @@ impl Masking {
         self.started |= other.started;
         self.gap = self.gap.min(other.gap);
         self.trailing = self.trailing.min(other.trailing);
+        self.label.cycles = self.label.cycles.max(other.label.cycles);
+        self.label.trailing = self.label.trailing.min(other.label.trailing);
         let mut changed = old != summary(self);
         if self.registers != other.registers {
             changed |= Rc::make_mut(&mut self.registers).join(&other.registers);

@@ -20,7 +20,7 @@ const MAX_NODES: u64 = 1 << 17;
 const MAX_NODES_OF_WALK: u64 = 1 << 10;
 /// A key with more values than these is first tried in pieces, but for its lowest values.
 const FEW_VALUES: u64 = 1 << 12;
-const PIECE: u64 = 16;
+const PIECES: [u64; 3] = [256, 64, 16];
 const LOWEST_PIECE: u64 = 256;
 /// The work for one graph, and for all. Assembly has its counters in single bytes, so it has no pieces.
 const WORK: u64 = 2_500_000;
@@ -85,8 +85,8 @@ impl<'a> Analyser<'a> {
         let mut choices = slice.carried.chunks(1).chain(together);
         let rounds = choices.find_map(|keys| {
             let is_wide = keys.iter().any(|&key| entry.get(key).steps() > FEW_VALUES);
-            let coarse = is_wide.then(|| self.try_keys(code, id, (keys, PIECE), entry));
-            coarse.flatten().or_else(|| self.try_keys(code, id, (keys, 1), entry))
+            let mut pieces = PIECES.into_iter().filter(|_| is_wide).chain([1]);
+            pieces.find_map(|piece| self.try_keys(code, id, (keys, piece), entry))
         });
         *self.orbits.failures.entry(region).or_default() += u32::from(rounds.is_none());
         self.orbits.known.extend((!slice.reads_memory && !slice.calls).then_some((key, rounds)));
@@ -166,7 +166,8 @@ impl<'a> Analyser<'a> {
         self.orbits.compared = None;
         let Some(back) = self.round(graph.code, graph.id, state).0 else { return Some(Vec::new()) };
         let values = Vec::from_iter(graph.keys.iter().map(|&key| back.get(key)));
-        self.work += values.iter().map(|it| it.steps().min(MAX_NODES) / 4).sum::<u64>();
+        self.work +=
+            values.iter().map(|it| (it.steps() / graph.piece).min(MAX_NODES) / 4).sum::<u64>();
         let keeps_objects =
             values.iter().zip(&graph.entry).all(|(new, old)| new.object == old.object);
         nodes(&values, graph.piece, graph.max_nodes).filter(|_| keeps_objects)
@@ -194,10 +195,7 @@ impl Graph<'_> {
 fn nodes(values: &[Value], piece: u64, most: u64) -> Option<Vec<Node>> {
     let mut nodes = vec![Node::default()];
     for (position, value) in values.iter().enumerate() {
-        let start = |bits: u64| if bits < LOWEST_PIECE { bits } else { bits - bits % piece };
-        let mut starts =
-            Vec::from_iter((value.steps() < most).then(|| value.members().map(start))?);
-        starts.dedup();
+        let starts = starts(*value, piece, most)?;
         if (starts.len() * nodes.len()) as u64 > most {
             return None;
         }
@@ -209,4 +207,19 @@ fn nodes(values: &[Value], piece: u64, most: u64) -> Option<Vec<Node>> {
             nodes.iter().flat_map(|&node| starts.iter().map(move |&it| with(node, it))).collect();
     }
     Some(nodes)
+}
+
+/// Where the pieces start that a value has members in. None if there are more than `most`.
+fn starts(value: Value, piece: u64, most: u64) -> Option<Vec<u64>> {
+    if value.steps() / piece > most {
+        return None;
+    }
+    let (mut starts, mut step) = (Vec::new(), 0);
+    while step <= value.steps() && starts.len() as u64 <= most {
+        let bits = value.member(step);
+        let size = if bits < LOWEST_PIECE { 1 } else { piece };
+        starts.push(bits - bits % size);
+        step = step.checked_add((size - bits % size).div_ceil(value.stride.max(1)))?;
+    }
+    (step > value.steps()).then_some(starts)
 }

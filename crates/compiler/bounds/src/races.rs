@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use lockstep_diagnostics::Span;
+use lockstep_source::{BinaryOp, StmtKind, Symbol};
 use lockstep_source::{Comparison, Expr, ExprKind, FuncId, LocalId, Place, PlaceKind, Space, Stmt};
-use lockstep_source::{StmtKind, Symbol};
 use rustc_hash::FxHashSet;
 
 use crate::code::{Code, Exit, RegionKind};
@@ -69,8 +69,7 @@ impl Analyser<'_> {
         let Some((pointer, _)) = self.address(code, state, place) else { return };
         let Some(number) = pointer.object.map(usize::from) else { return };
         let object = &self.objects.all[number];
-        // What has an address of its own outside internal RAM is the hardware's.
-        let is_register = object.is_placed && (object.memory != Space::Idata);
+        let is_register = object.is_placed && matches!(object.memory, Space::Sfr | Space::Bit);
         let is_own = matches!(object.symbol, Symbol::Local(..))
             && !self.input.pointers.is_address_taken(object.symbol);
         if is_register || is_own {
@@ -84,6 +83,7 @@ impl Analyser<'_> {
                 Some(RaceKind::Update { is_byte: size == 1 })
             }
             _ if size == 1 => None,
+            Use::Read if self.byte_read == Some(std::ptr::from_ref(place)) => None,
             Use::Write(_) => Some(RaceKind::Write),
             Use::Read => (!is_read_until_stable(code, place)).then_some(RaceKind::Read),
         };
@@ -98,6 +98,27 @@ impl Analyser<'_> {
             open: state.masking.open,
         };
         self.accesses.as_mut().expect("races are sought").0.insert(access);
+    }
+
+    /// Notes the read in `operand`, if a cast to a byte keeps only one of its bytes.
+    pub(crate) fn note_byte_read(&mut self, mut operand: &Expr) {
+        loop {
+            operand = match &operand.kind {
+                ExprKind::Cast(inner) => inner,
+                ExprKind::Binary(BinaryOp::And, inner, mask)
+                    if matches!(mask.kind, ExprKind::Const(_)) =>
+                {
+                    inner
+                }
+                ExprKind::Binary(BinaryOp::Shr, inner, count)
+                    if matches!(count.kind, ExprKind::Const(8 | 16 | 24)) =>
+                {
+                    inner
+                }
+                ExprKind::Read(place) => return self.byte_read = Some(&raw const **place),
+                _ => return,
+            };
+        }
     }
 
     /// One for each place and object, with the gravest kind.

@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
+use lockstep_diagnostics::Span;
 use lockstep_mcs51::controller::{Pattern, Source, Timer};
 use lockstep_source::{FuncId, Handler};
 use rustc_hash::FxHashMap;
 
 use crate::execute::Analyser;
-use crate::gates::{GLOBAL, GateSet};
+use crate::gates::{GLOBAL, GateSet, Switches};
 use crate::masking::Masking;
 use crate::registers::{Bits, Effect, Registers};
 
@@ -34,7 +35,7 @@ pub struct Interrupt {
 #[derive(Clone, Copy)]
 pub struct TimerRegisters {
     pub run: Pattern,
-    overflow: Pattern,
+    pub overflow: Pattern,
     /// The low and the high byte.
     count: [u8; 2],
 }
@@ -46,7 +47,7 @@ pub struct Settings {
     /// What may be written while `main` runs: by a handler, or by any assembly.
     pub by_other_threads: Registers,
     /// What each thread writes.
-    written: FxHashMap<FuncId, Registers>,
+    pub written: FxHashMap<FuncId, Registers>,
     /// What each handler leaves.
     pub at_return: Vec<(FuncId, Registers)>,
     /// For each gate, what `main` has in the registers once that has been open.
@@ -55,6 +56,12 @@ pub struct Settings {
     once_live: FxHashMap<usize, Registers>,
     /// The gates whose timers' counts are then set by other code than their own handlers.
     pub disturbed: GateSet,
+    /// The gates whose own switches may be turned on after they have been open.
+    pub enabled_again: GateSet,
+    /// The bits that some write is sure to set.
+    pub set_outright: Registers,
+    /// Where a handler writes the low byte of its timer's count.
+    low_counts: FxHashMap<usize, Span>,
     /// Some code has not been followed.
     pub is_incomplete: bool,
 }
@@ -81,21 +88,43 @@ impl TimerRegisters {
 
 impl Analyser<'_> {
     /// `masking` is from before the write.
-    pub(crate) fn note_write(&mut self, masking: &Masking, register: u8, effect: Effect) {
+    pub(crate) fn note_write(
+        &mut self,
+        masking: &Masking,
+        register: u8,
+        effect: Effect,
+        span: Span,
+    ) {
         if !self.is_recording() {
             return;
         }
         let position = self.gates.watched.position(register);
         let written = &mut self.settings.written.entry(self.root).or_default().0[position];
         *written = written.or(effect.bits);
+        self.settings.set_outright.0[position].ones |= effect.bits.ones & !effect.bits.zeros;
         for (position, gate) in self.gates.all.iter().enumerate() {
             let is_live = (masking.opened & masking.started) >> position & 1 != 0;
             let disturbs = gate.timer.is_some_and(|timer| {
                 let is_foreign = is_live && gate.handler != Some(self.root);
-                timer.is_requested_by(register, effect.bits)
+                // Between two such writes, the count may carry into its high byte.
+                let is_second = gate.handler == Some(self.root)
+                    && register == timer.count[0]
+                    && *self.settings.low_counts.entry(position).or_insert(span) != span;
+                is_second
+                    || timer.is_requested_by(register, effect.bits)
                     || (is_foreign && timer.is_disturbed_by(register, effect.bits))
             });
             self.settings.disturbed |= GateSet::from(disturbs) << position;
+        }
+    }
+
+    /// These switches may be turned on.
+    pub(crate) fn note_enabling(&mut self, masking: &Masking, on: Switches) {
+        let own = on & !self.gates.global();
+        for (position, gate) in self.gates.all.iter().enumerate() {
+            let is_again = gate.switches & own != 0 && masking.opened >> position & 1 != 0;
+            self.settings.enabled_again |=
+                GateSet::from(is_again && self.is_recording()) << position;
         }
     }
 
@@ -154,7 +183,10 @@ impl Analyser<'_> {
         let is_unmaskable = source.is_some_and(|it| it.unmaskable.is_some());
         Interrupt {
             handler,
-            may_be_enabled: seen.is_some() || self.settings.is_incomplete || is_unmaskable,
+            may_be_enabled: seen.is_some()
+                || !self.input.program.linking.tasks.is_empty()
+                || self.settings.is_incomplete
+                || is_unmaskable,
             levels,
             may_be_unmaskable,
             timer_clocks: source.filter(|_| gate != GLOBAL).and_then(|it| self.period(gate, it)),
@@ -167,7 +199,10 @@ impl Analyser<'_> {
         let Some(registers) = self.settings.once_open.get(&GLOBAL).filter(|_| is_known) else {
             return Vec::new();
         };
-        let is_on = |bit: Pattern| self.gates.watched.bits(registers, bit.register).may_match(bit);
+        let is_on = |bit: Pattern| {
+            let has = |registers| self.gates.watched.bits(registers, bit.register).may_match(bit);
+            has(registers) && has(&self.settings.set_outright)
+        };
         let has_handler =
             |vector| self.input.program.handlers.iter().any(|it| it.vector == Some(vector));
         let enabled =

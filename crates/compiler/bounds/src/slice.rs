@@ -11,6 +11,10 @@ use crate::code::{Code, Exit};
 use crate::effects::{Effect, add_read};
 use crate::variables::Variable;
 
+/// The work of a slice grows with the square of its loop's size, so a longer loop gets an empty one.
+const MAX_STEPS: usize = 400;
+
+#[derive(Default)]
 pub struct Slice {
     pub blocks: Range<usize>,
     pub statements: FxHashSet<*const Stmt>,
@@ -61,6 +65,9 @@ impl Slice {
     pub fn of(context: &Context, code: &Code, region: usize) -> Self {
         let blocks = code.regions[region].blocks.clone();
         let mut steps = steps(context, code, &blocks);
+        if steps.len() > MAX_STEPS {
+            return Self::default();
+        }
         let (variables, read) = close(code, region, &mut steps);
         let mut all = Effect::default();
         for step in &steps {

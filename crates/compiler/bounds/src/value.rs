@@ -70,9 +70,13 @@ impl Value {
         self.extent / self.stride.max(1)
     }
 
+    /// The one that is so many steps after its first.
+    pub fn member(self, step: u64) -> u64 {
+        self.low.wrapping_add(step * self.stride) & mask(self.width)
+    }
+
     pub fn members(self) -> impl Iterator<Item = u64> {
-        let member = move |step: u64| self.low.wrapping_add(step * self.stride) & mask(self.width);
-        (0..=self.steps()).map(member)
+        (0..=self.steps()).map(move |step| self.member(step))
     }
 
     pub fn pointing_into(self, object: Option<u16>) -> Self {

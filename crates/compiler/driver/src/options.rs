@@ -17,7 +17,7 @@ pub struct Options {
     pub budgets: Vec<(String, Duration)>,
     /// Handlers by name, each with the least time between two of its requests.
     pub periods: Vec<(String, Duration)>,
-    pub facts: Option<FileId>,
+    pub facts: Vec<FileId>,
     pub sdcc: Vec<sdcc::Flag>,
     pub emit: Option<Emit>,
     /// For runs on the machine.

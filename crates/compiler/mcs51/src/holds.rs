@@ -15,7 +15,7 @@ pub struct Holds {
     /// The most cycles from the start of an instruction, other than `RETI`, until an interrupt can
     /// be taken. None if a loop has nothing but instructions that hold it back.
     pub longest: Option<u32>,
-    /// The most cycles of `RETI`.
+    /// The most cycles of `RETI`, with the instructions before it that hold interrupts back.
     pub of_return: u32,
 }
 
@@ -48,6 +48,10 @@ pub fn holds(graph: &Graph, timing: &Timing, registers: &[u8]) -> Holds {
         } else {
             holds.longest = holds.longest.zip(finder.chain(id)).map(|(most, own)| most.max(own));
         }
+    }
+    let is_return = |way: Way| graph.nodes[way.to].instruction.mnemonic == Mnemonic::Reti;
+    if graph.nodes.values().any(|node| finder.is_holding(node) && node.ways().any(is_return)) {
+        holds.of_return = holds.longest.unwrap_or(0).max(holds.of_return);
     }
     let mut seen = EntitySet::new();
     for Way { to, labels } in graph.labelled_ways() {

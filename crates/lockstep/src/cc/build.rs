@@ -53,7 +53,7 @@ impl Compiler {
         let mut map = SourceMap::default();
         let attempt = self.open_inputs(&mut map).and_then(|files| {
             let emit = self.emit.as_deref().map(emit::find).transpose()?;
-            let facts = self.facts.as_deref().map(|path| map.read(path)).transpose()?;
+            let facts = self.facts.iter().map(|path| map.read(path)).collect::<Result<_, _>>()?;
             let verifies_each_pass = self.check;
             let options =
                 driver::Options { emit, facts, verifies_each_pass, ..self.options.clone() };

@@ -64,7 +64,7 @@ pub struct Compiler {
     inputs: Vec<Input>,
     options: driver::Options,
     target_file: Option<PathBuf>,
-    facts: Option<PathBuf>,
+    facts: Vec<PathBuf>,
     emit: Option<String>,
     warnings: Warnings,
     check: bool,
@@ -124,7 +124,7 @@ impl Compiler {
             inputs: Vec::new(),
             options: driver::Options::default(),
             target_file: None,
-            facts: None,
+            facts: Vec::new(),
             emit: None,
             warnings: Warnings::default(),
             check: false,
@@ -245,10 +245,10 @@ impl Compiler {
         self
     }
 
-    /// As `--facts`: the file that states bounds, waits, periods and budgets beside the source.
+    /// As `--facts`: a file that states bounds, waits, periods and budgets beside the source.
     #[must_use]
     pub fn facts(mut self, path: impl Into<PathBuf>) -> Self {
-        self.facts = Some(path.into());
+        self.facts.push(path.into());
         self
     }
 

@@ -66,7 +66,7 @@ pub struct Arguments {
     periods: Vec<(String, Time)>,
     /// Take bounds of loops, times of waits, periods, deadlines and budgets from this file
     #[arg(long, value_name = "FILE.toml")]
-    facts: Option<PathBuf>,
+    facts: Vec<PathBuf>,
     /// Print the best and worst case of each function, the response of each handler, and the deepest calls
     #[arg(long)]
     bounds: bool,

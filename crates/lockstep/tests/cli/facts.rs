@@ -105,3 +105,18 @@ fn two_builds_are_compared() {
     folder.write("first.json", include_str!("../stored/1/costs.json"));
     folder.lockstep("costs first.json new.json").success().stdout_eq("...\n[..] new  send\n...");
 }
+
+#[test]
+fn facts_of_several_files_add_up_but_may_not_repeat() {
+    let (first, second) = FACTS.split_once("    { function = \"boot\"").unwrap();
+    let first = format!("{first}]");
+    let second = format!("version = 1\nfacts = [{{ function = \"boot\"{second}");
+    let folder =
+        Folder::with(&[("vendor.c", VENDOR), ("facts.toml", &first), ("more.toml", &second)]);
+    folder.lockstep(&format!("{BUILD} --facts more.toml --costs a.json")).success().stderr_eq("");
+    let costs: Value = serde_json::from_str(&folder.read("a.json")).unwrap();
+    assert!(costs["worst_case_cycles"].is_u64(), "{costs}");
+
+    let repeated = FACTS.replace("\n]", "\n{ function = \"depth\", recursionbound = 9 }]");
+    with_facts(&repeated).lockstep(&format!("{BUILD} --bounds")).failure();
+}

@@ -4,7 +4,7 @@
 use cranelift_entity::EntityRef;
 use lockstep_diagnostics::Span;
 use lockstep_mcs51::{Byte, Instruction, Mnemonic, Operand, Word, sfr};
-use lockstep_source::construct::{binary, cast, compare, constant, read, with_constant};
+use lockstep_source::construct::{binary, branch, cast, compare, constant, read, with_constant};
 use lockstep_source::{
     BinaryOp, Block, Comparison, Expr, LocalId, Place, PlaceKind, Stmt, StmtKind,
 };
@@ -27,7 +27,7 @@ pub const LOCALS: usize = STACK + MAX_PUSHED;
 
 const CARRY_BIT: u8 = 0xd7;
 const BANK_BITS: [u8; 2] = [0xd3, 0xd4];
-const BANKS_END: u8 = 0x20;
+pub const BANKS_END: u8 = 0x20;
 const PORTS: [u8; 4] = [0x80, 0x90, 0xa0, 0xb0];
 
 /// What holds for all the assembly of a program.
@@ -37,6 +37,9 @@ pub struct Machine<'a> {
     pub word: TypeId,
     /// R0 to R7 are always at the addresses 0 to 7.
     pub has_one_bank: bool,
+    /// R0 or R1 is set to an address among the register banks, so a store through it may be meant
+    /// for a register.
+    pub points_to_banks: bool,
     /// The direct addresses in RAM that are followed.
     pub counters: Vec<u8>,
 }
@@ -110,6 +113,10 @@ impl Emitter<'_> {
         }
     }
 
+    pub fn forget_pushed(&mut self) {
+        self.forget(STACK..LOCALS);
+    }
+
     fn local_for(&self, operand: Operand) -> Option<usize> {
         let counter = |address| self.machine.counters.iter().position(|&it| it == address);
         match operand {
@@ -151,7 +158,22 @@ impl Emitter<'_> {
     fn write(&mut self, operand: Operand, value: Expr) {
         match operand {
             _ if let Some(local) = self.local_for(operand) => self.assign(local, value),
-            Operand::AtR(_) => self.forget((FIRST_COUNTER..SHARED).chain(STACK..LOCALS)),
+            Operand::AtR(pointer) => {
+                self.forget(FIRST_COUNTER..SHARED);
+                self.forget_pushed();
+                if self.machine.points_to_banks {
+                    let end = if self.machine.has_one_bank { 8 } else { BANKS_END };
+                    let is_low = self.test(
+                        Comparison::Lt,
+                        self.read(Operand::R(pointer)),
+                        self.number(end.into()),
+                    );
+                    let outer = std::mem::take(&mut self.block);
+                    self.forget(R0..FIRST_COUNTER);
+                    let then = std::mem::replace(&mut self.block, outer);
+                    self.block.push(branch(is_low, then, Block::new()));
+                }
+            }
             Operand::Direct(address @ ..BANKS_END) if !self.machine.has_one_bank => {
                 self.forget(register_at(address % 8));
             }
@@ -186,9 +208,9 @@ impl Emitter<'_> {
             let operand = if is_register && address < 8 { Operand::R } else { Operand::Direct };
             self.write(operand(address), self.unknown());
         }
-        let is_indirect = |it: &Operand| matches!(it, Operand::AtR(_));
-        if instruction.mnemonic != Mnemonic::Movx && instruction.operands.iter().any(is_indirect) {
-            self.write(Operand::AtR(0), self.unknown());
+        let indirect = instruction.operands.iter().find(|it| matches!(it, Operand::AtR(_)));
+        if let Some(&stored) = indirect.filter(|_| instruction.mnemonic != Mnemonic::Movx) {
+            self.write(stored, self.unknown());
         }
         self.forget(instruction.changes_flags().then_some(CARRY));
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::{EntityRef, EntitySet};
 use lockstep_diagnostics::Span;
 use lockstep_mcs51::flow::{Graph, Node, NodeId, Way};
-use lockstep_mcs51::{CostLabel, Mnemonic, Operand, sfr};
+use lockstep_mcs51::{Byte, CostLabel, Mnemonic, Operand, sfr};
 use lockstep_source::construct::{branch, constant};
 use lockstep_source::layout::Home;
 use lockstep_source::walk_block;
@@ -17,7 +17,7 @@ use lockstep_source::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::instructions::{Emitter, LOCALS, MAX_COUNTERS, Machine, SHARED};
+use super::instructions::{BANKS_END, Emitter, LOCALS, MAX_COUNTERS, Machine, SHARED};
 use crate::Input;
 use crate::effects::Effects;
 
@@ -97,9 +97,14 @@ impl<'a> Lifter<'a> {
         let Input { program, calls, .. } = *self.input;
         let shared = self.shared_addresses(effects);
         let (mut counters, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut points_to_banks = false;
         while let Some(way) = pending.pop() {
             for (id, _) in self.nodes(way).into_values() {
                 let node = &self.graph.nodes[id];
+                points_to_banks |= matches!(
+                    node.instruction.operands[..],
+                    [Operand::R(0 | 1), Operand::Imm8(Byte::Literal(..BANKS_END))]
+                );
                 pending.extend(
                     node.callees().filter(|&it| seen.insert(it)).map(|it| self.entering(it)),
                 );
@@ -127,8 +132,8 @@ impl<'a> Lifter<'a> {
         }
         let types = &program.types;
         let [byte, word] = [IntType::U8, IntType::U16]
-            .map(|int| types.find(&Type::Int(int)).expect("a program with assembly has both"));
-        Machine { types, byte, word, has_one_bank, counters }
+            .map(|int| types.find(&Type::Int(int)).expect("the driver has added both"));
+        Machine { types, byte, word, has_one_bank, points_to_banks, counters }
     }
 
     /// The direct addresses that another thread than `main` may write.
@@ -307,6 +312,10 @@ impl<'a> Lifter<'a> {
             let found = self.called(body.emitter.machine, callee, body.near);
             let call = body.nested(|body| match found {
                 Some((number, written)) => {
+                    // A store through a pointer forgets every counter, and may reach this routine's bytes too.
+                    if written.contains(&LocalId::new(SHARED - 1)) {
+                        body.emitter.forget_pushed();
+                    }
                     let Emitter { machine, span, .. } = body.emitter;
                     body.call(
                         Callee::Indirect(constant(number as u64, machine.word, span)),

@@ -15,6 +15,7 @@ use crate::calls::Outcome;
 use crate::code::Code;
 use crate::cost::{Cause, Time};
 use crate::execute::Analyser;
+use crate::masking::Masking;
 use crate::state::{Pending, RETURNED, State};
 use crate::value::Value;
 
@@ -140,7 +141,7 @@ impl Analyser<'_> {
     ) -> Option<()> {
         let span = self.assembly_span.expect("a block has led here");
         let unknown = Time::unbounded(Cause::Assembly(span));
-        let callers_label = self.last_label;
+        let label = state.masking.label;
         let outcome = match &call.callee {
             Callee::Indirect(number) if let ExprKind::Const(routine) = number.kind => {
                 let shared = state.slots.iter().copied().enumerate().take(call.arguments.len());
@@ -151,13 +152,12 @@ impl Analyser<'_> {
             }
             _ => self.opaque(state, Vec::new(), unknown),
         };
-        self.last_label = callers_label;
         if let Some(time) = outcome.stopped {
             pending.stop(self.paths.then(state.time, time));
         }
         let returned = outcome.returned?;
         state.time = self.paths.then(state.time, returned.time);
-        state.masking = returned.masking;
+        state.masking = Masking { label, ..returned.masking };
         for slot in call.results.iter().map(|local| local.index()) {
             state.slots[slot] = returned.slots.get(slot).copied().unwrap_or(code.slots[slot]);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lockstep_bounds::{Assumption, Ending, Overrun};
+use lockstep_bounds::{Assumption, Ending, Overrun, Wait};
 use lockstep_diagnostics::{Diagnostic, SourceMap, Span};
 use lockstep_source::{FuncId, Note};
 
@@ -47,9 +47,14 @@ impl Analysis<'_> {
     pub(crate) fn assumed_for(&self, task: &Task) -> BTreeSet<Assumed> {
         let timed = self.schedule().tasks.iter().filter(|it| it.period.is_some());
         let mut assumed = BTreeSet::from_iter(timed.map(|it| Assumed::Period(it.function)));
-        for key in self.bounds().stretches.keys().filter(|key| key.ending == Ending::Never) {
+        for key in self.bounds().stretches.keys() {
             let concerns = key.handler.is_none_or(|handler| handler == task.function);
-            assumed.extend(key.start.filter(|_| concerns).map(|it| Assumed::Off(key.handler, it)));
+            let Some(start) = key.start.filter(|_| concerns) else { continue };
+            if key.ending == Ending::Never {
+                assumed.insert(Assumed::Off(key.handler, start));
+            } else if let Some(&Wait::AtMost(cycles)) = self.build.stated.waits.get(&start) {
+                assumed.insert(Assumed::At(start, Assumption::Takes(cycles)));
+            }
         }
         let has_others = self.schedule().tasks.len() > 1;
         assumed.extend((task.levels.is_none() && has_others).then_some(Assumed::Priorities));
@@ -86,7 +91,7 @@ impl Analysis<'_> {
                 format!("no request counts once interrupts are off for good, from {}", sources.describe(span))
             }
             Assumed::Off(Some(id), span) => {
-                format!("no request of `{}` counts while it is disabled, from {}", name(id), sources.describe(span))
+                format!("no request of `{}` counts once it is disabled for good, from {}", name(id), sources.describe(span))
             }
             Assumed::Priorities => {
                 "any handler may interrupt any other; a `--target` tells where the chip has its priorities".to_owned()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lockstep_bounds::{Cause, Time};
+use lockstep_bounds::{Cause, Ending, Time};
 use lockstep_diagnostics::{Diagnostic, SourceMap, Span};
 use lockstep_source::{FuncId, Role};
 
@@ -26,6 +26,14 @@ impl Analysis<'_> {
             _ => true,
         };
         let mut causes = Vec::from_iter(self.causes(&all).into_iter().filter(is_news));
+        // A stretch that no other fact can bound is asked for at its start.
+        let counted =
+            self.bounds().stretches.iter().filter(|(key, _)| key.ending == Ending::Enabled);
+        let open = counted
+            .filter_map(|(key, time)| Some(Cause::of_stretch(key.start?, time.around.err()?)));
+        causes.extend(
+            open.filter(|cause| matches!(cause, Cause::LeftOff(_)) && !handlers.is_empty()),
+        );
         causes.sort_by_key(|cause| cause.span());
         let mut warnings = Vec::from_iter(causes.into_iter().map(|it| self.explain(it, sources)));
         warnings.dedup();
@@ -81,7 +89,9 @@ impl Analysis<'_> {
                 format!("no bound was found for the recursion of `{}`", name(id))
             }
             Cause::Assembly(_) => "this assembly goes where it cannot be followed".to_owned(),
-            Cause::LeftOff(id) => format!("`{}` may return with interrupts off", name(id)),
+            Cause::LeftOff(_) => {
+                "this write turns an interrupt off until some later time".to_owned()
+            }
             Cause::UnknownCallee(_) => {
                 "this call may go through null, or lead out of the program".to_owned()
             }
@@ -95,16 +105,17 @@ impl Analysis<'_> {
     pub(super) fn explain_recursion(&self, id: FuncId) -> Diagnostic {
         let function = &self.build.source.functions[id];
         let condition = "if at most N calls are active at once";
+        let fact = format!(
+            "`{{ function = {:?}, recursionbound = N }}` in a file of `--facts`",
+            function.name
+        );
         let advice = match self.build.first_stage() {
-            Stage::Source if self.build.module.is_some() => {
+            Stage::Source if self.build.module.is_some() => format!("{condition}, put {fact}"),
+            Stage::Source => {
                 format!(
-                    "{condition}, state the fact `{{ function = {:?}, recursionbound = N }}`",
-                    function.name
+                    "{condition}, write `_Pragma(\"recursionbound max N\")` before the function, or {fact}"
                 )
             }
-            Stage::Source => format!(
-                "{condition}, write `_Pragma(\"recursionbound max N\")` before the function"
-            ),
             _ => NO_SOURCE.to_owned(),
         };
         Diagnostic::warning("unbounded", self.problem(Cause::Recursion(id)))
@@ -154,7 +165,16 @@ impl Analysis<'_> {
                 let warning = warning.note(takes(span)).note(for_ever);
                 return if let Cause::Assembly(_) = cause { warning } else { warning.note(null) };
             }
-            Cause::LeftOff(_) => "restore EA before it returns".to_owned(),
+            Cause::LeftOff(span) => {
+                let ignored = "if it is on again within TIME, or with a TIME of 0 if no request counts meanwhile";
+                let warning = warning.note(advise(ignored, span, "wait max TIME", "wait = TIME"));
+                return warning.note(advise(
+                    "if the program ends or resets there",
+                    span,
+                    "",
+                    "returns = false",
+                ));
+            }
             Cause::JumpIntoBlock(_) => {
                 "give the budget to a block that is entered only at its start".to_owned()
             }
@@ -172,6 +192,14 @@ impl Analysis<'_> {
         let holder = self.bounds().obstacles.iter().find(|it| it.1 == cause);
         let function = holder.map(|&(id, _)| &self.build.source.functions[id]);
         let line = file.line_of(span.start);
+        let loops = self.build.stated.loops.iter();
+        let on_line = Vec::from_iter(
+            loops.filter(|it| it.file == span.file && file.line_of(it.start) == line),
+        );
+        let line = match on_line.iter().position(|it| **it == span) {
+            Some(position) if on_line.len() > 1 => format!("{line}, loop = {}", position + 1),
+            _ => line.to_string(),
+        };
         match function.filter(|it| it.role == Role::Ordinary && it.span.file == span.file) {
             Some(function) => format!("function = {:?}, line = {line}", function.name),
             None => {

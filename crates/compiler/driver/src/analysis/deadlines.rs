@@ -93,9 +93,21 @@ impl Analysis<'_> {
         sources: &SourceMap,
     ) -> (Option<Cause>, String) {
         let name = |id| &self.build.source.functions[id].name;
+        let tasks = &self.schedule().tasks;
         let reason = |cause| self.reason(cause, sources);
         match missing {
-            Missing::Period(id) => (None, format!("it needs `--period {}=TIME`", name(id))),
+            Missing::Period(id) => {
+                let others =
+                    tasks.iter().filter(|task| task.period.is_none() && task.function != id);
+                let count = others.count();
+                let more = if count > 1 {
+                    format!("; {count} more handlers have no period")
+                } else {
+                    String::new()
+                };
+                (None, format!("it needs `--period {}=TIME`{more}", name(id)))
+            }
+            Missing::Stretch(_, cause @ Cause::LeftOff(_)) => (Some(cause), reason(cause)),
             Missing::Own(cause) => (Some(cause), reason(cause)),
             Missing::Handler(id, cause) => {
                 (Some(cause), format!("in `{}`, {}", name(id), reason(cause)))
@@ -105,7 +117,19 @@ impl Analysis<'_> {
                 (Some(cause), format!("with interrupts off from {start}, {}", reason(cause)))
             }
             Missing::Overload => {
-                (None, "the handlers may take all of the processor's time".to_owned())
+                let loaded = tasks.iter().filter_map(|task| Some((task.load()?, task)));
+                let worst =
+                    loaded.max_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, task)| {
+                        let cycles = duration(&self.build.target, task.time.rank());
+                        format!(", above all `{}` with {cycles} for a request", name(task.function))
+                    });
+                (
+                    None,
+                    format!(
+                        "the handlers may take all of the processor's time{}",
+                        worst.unwrap_or_default()
+                    ),
+                )
             }
             Missing::Foreign => {
                 (None, "assembly takes interrupts at vectors of its own".to_owned())

@@ -36,12 +36,17 @@ impl Analysis<'_> {
     fn is_real(&self, race: &Race, sources: &SourceMap) -> bool {
         let linked = &self.build.back.linked;
         let line = line_of(sources, race.span);
-        let mut own = linked.origins.iter().zip(&linked.watches).filter(|(origin, _)| {
+        let own = linked.origins.iter().zip(&linked.watches).filter(|(origin, _)| {
             origin.function == race.function && line_of(sources, origin.span) == line
         });
-        let is_split = race.kind != RaceKind::Update { is_byte: true }
-            || !own
-                .any(|(_, watch)| watch.read.is_some() && (watch.write.is_some() || watch.clears));
+        let writes = Vec::from_iter(own.filter(|(_, watch)| watch.write.is_some() || watch.clears));
+        // Other statements on the line have places of their own.
+        let nearest =
+            writes.iter().map(|(origin, _)| origin.span.start.abs_diff(race.span.start)).min();
+        let is_whole = writes.iter().any(|(origin, watch)| {
+            Some(origin.span.start.abs_diff(race.span.start)) == nearest && watch.read.is_some()
+        });
+        let is_split = race.kind != RaceKind::Update { is_byte: true } || !is_whole;
         is_split && !self.build.stated.is_in_library(race.span)
     }
 

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use lockstep_bounds::Ending;
+use lockstep_bounds::{Cause, Ending};
 use lockstep_diagnostics::Span;
 use lockstep_source::FuncId;
 
@@ -140,9 +140,10 @@ impl Schedule {
             other.may_interrupt(task) || (is_other(other) && may_be_level(other) && !is_later)
         };
         let (ahead, behind): (Vec<_>, Vec<_>) = self.tasks.iter().partition(is_ahead);
-        // One of a lower level may be being called, or be returning.
-        let has_lower = self.tasks.iter().filter(is_other).any(|other| task.may_interrupt(other));
-        let lower = if has_lower { self.call.max(self.holds.of_return.into()) } else { 0 };
+        // One of a lower level may be being called, or one of each such level be returning.
+        let below = self.tasks.iter().filter(is_other).filter(|other| task.may_interrupt(other));
+        let nested = below.count().min((*levels.end()).into()) as u64;
+        let lower = nested * self.call.max(self.holds.of_return.into());
         let fixed = vec![(Part::Instruction, 1, POLLING + lower + instruction)];
         let mut blocking = Blocking { task, ahead, instruction, fixed, longest: None, wait: None };
 
@@ -170,7 +171,8 @@ impl Schedule {
                 continue;
             };
             let thread = self.task(key.thread);
-            time.around.map_err(|cause| Missing::Stretch(start, cause))?;
+            time.around
+                .map_err(|cause| Missing::Stretch(start, Cause::of_stretch(start, cause)))?;
             // That of any other handler is a part of its own time.
             if thread.is_none_or(|thread| task.may_interrupt(thread)) {
                 let time = if key.handler.is_some() { self.beside(time, task)? } else { time };

@@ -187,7 +187,7 @@ pub(crate) fn resume(
     options: &Options,
     sources: &SourceMap,
 ) -> Result<Compiled, Failure> {
-    if options.facts.is_some() || !options.periods.is_empty() {
+    if !options.facts.is_empty() || !options.periods.is_empty() {
         let message = "the text of a stage has no bounds, so it takes neither periods nor facts";
         return Err(Diagnostic::error("inputs", message).into());
     }

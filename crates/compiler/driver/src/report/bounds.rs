@@ -42,7 +42,7 @@ pub(super) struct Row {
 pub(super) struct Writer<'a> {
     pub analysis: &'a Analysis<'a>,
     pub sources: &'a SourceMap,
-    assumed: Vec<Assumed>,
+    assumptions: Vec<String>,
 }
 
 pub fn bounds(analysis: &Analysis, sources: &SourceMap) -> String {
@@ -74,10 +74,9 @@ pub fn bounds(analysis: &Analysis, sources: &SourceMap) -> String {
 
 impl Tables {
     pub fn of(analysis: &Analysis, sources: &SourceMap) -> Self {
-        let mut writer = Writer { analysis, sources, assumed: Vec::new() };
+        let mut writer = Writer { analysis, sources, assumptions: Vec::new() };
         let (functions, handlers) = (writer.rows(), writer.handler_rows());
-        let assumptions = writer.assumed.iter().map(|&it| analysis.assumed_text(it, sources));
-        Self { functions, handlers, facts: writer.facts(), assumptions: assumptions.collect() }
+        Self { functions, handlers, facts: writer.facts(), assumptions: writer.assumptions }
     }
 
     /// Whether interrupts add a known time to any function.
@@ -114,14 +113,13 @@ pub(super) fn stretches(analysis: &Analysis) -> Vec<(StretchKey, Span, Time)> {
 impl Writer<'_> {
     /// Such as `assumes 1, 4`.
     pub(super) fn mention(&mut self, assumed: BTreeSet<Assumed>) -> Option<String> {
-        let mut number = |it: Assumed| match self.assumed.iter().position(|known| *known == it) {
-            Some(position) => position + 1,
-            None => {
-                self.assumed.push(it);
-                self.assumed.len()
-            }
+        let known = &mut self.assumptions;
+        let number = |text: String| {
+            known.extend((!known.contains(&text)).then(|| text.clone()));
+            known.iter().take_while(|it| **it != text).count() + 1
         };
-        let numbers = assumed.into_iter().map(&mut number).sorted().join(", ");
+        let texts = assumed.into_iter().map(|it| self.analysis.assumed_text(it, self.sources));
+        let numbers = texts.map(number).sorted().dedup().join(", ");
         (!numbers.is_empty()).then(|| format!("assumes {numbers}"))
     }
 
@@ -217,7 +215,8 @@ impl Writer<'_> {
                 }
                 &SoftwareUse::Unbounded(id) => analysis.reason(Cause::Recursion(id), sources),
             };
-            facts.push(("software stack", usage));
+            let fact = ("software stack", usage);
+            facts.extend((!facts.contains(&fact)).then_some(fact));
         }
         if build.first_stage() == crate::Stage::Source {
             // Those without a bound do not take the places of the others.
@@ -249,7 +248,10 @@ impl Writer<'_> {
             }
             (Err(_), Ending::Never) => format!("for good, {place}"),
             (Err(cause), _) => {
-                format!("with no bound, {place}: {}", analysis.reason(cause, sources))
+                format!(
+                    "with no bound, {place}: {}",
+                    analysis.reason(Cause::of_stretch(start, cause), sources)
+                )
             }
         }
     }

@@ -74,7 +74,8 @@ impl Collector<'_> {
         let text = self.sources.file(file).text();
         let malformed =
             |it: toml::de::Error| error(span(file, it.span().unwrap_or(0..0)), it.message());
-        let Header { version } = toml::from_str(text).map_err(malformed)?;
+        let form = "the file is written `version = 1`, and then `facts = [{ ... }, { ... }]`";
+        let Header { version } = toml::from_str(text).map_err(|it| malformed(it).note(form))?;
         if *version.get_ref() != VERSION {
             let message = format!("this release reads facts files of version {VERSION}");
             return Err(error(span(file, version.span()), message));
@@ -109,8 +110,31 @@ impl Collector<'_> {
         if functions.is_empty() {
             return Err(error(at, "this file has no such function"));
         }
+        for subject in
+            Vec::from_iter(functions.iter().map(|&id| self.program.functions[id].span).unique())
+        {
+            self.claim(fact, subject, at)?;
+        }
         let mut all = functions.into_iter().cartesian_product(notes);
         all.try_for_each(|(id, (note, span))| self.of_function(id, note, Some(span)))
+    }
+
+    /// Of two facts that say the same of one subject, one would be lost.
+    fn claim(&mut self, fact: &Fact, subject: Span, at: Span) -> Result<(), Diagnostic> {
+        let keys = [
+            ("loopbound", fact.loopbound.is_some()),
+            ("wait", fact.wait.is_some() || fact.returns.is_some()),
+            ("recursionbound", fact.recursionbound.is_some()),
+            ("period", fact.period.is_some()),
+            ("deadline", fact.deadline.is_some()),
+        ];
+        for (key, _) in keys.into_iter().filter(|&(_, is_stated)| is_stated) {
+            if let Some(earlier) = self.facts.insert((key, subject), at) {
+                return Err(error(at, format!("this has a `{key}` already"))
+                    .note_at(earlier, "it is stated here"));
+            }
+        }
+        Ok(())
     }
 
     fn functions_of(&self, fact: &Fact, at: Span) -> Result<Vec<FuncId>, Diagnostic> {
@@ -147,17 +171,17 @@ impl Collector<'_> {
             let chosen = number.checked_sub(1).and_then(|it| places.loops.iter().nth(it).copied());
             places = places.filtered(|it| Some(it) == chosen);
         }
-        let subjects = match fact {
+        let is_of_loop = match fact {
             Fact { returns: Some(true), .. } => {
                 return Err(error(at, "`returns` can only be false"));
             }
-            Fact { returns: Some(_), .. } => &places.others,
-            Fact { loopbound: None, .. } if places.loops.is_empty() => &places.others,
-            _ => &places.loops,
+            Fact { returns: Some(_), .. } => false,
+            Fact { loopbound, .. } => loopbound.is_some() || !places.loops.is_empty(),
         };
+        let subjects = if is_of_loop { &places.loops } else { &places.others };
         // Several calls on one line are one statement to the user.
         let lines = subjects.iter().map(|&it| (it.file, line(it))).unique().count();
-        if lines != 1 || (subjects.len() > 1 && std::ptr::eq(subjects, &places.loops)) {
+        if lines != 1 || (subjects.len() > 1 && is_of_loop) {
             let count = if subjects.is_empty() { "nothing" } else { "several places" };
             let loops =
                 in_file().loops.into_iter().map(|it| sources.describe(it)).take(12).join(", ");
@@ -170,6 +194,7 @@ impl Collector<'_> {
             return Err(error(at, format!("this fact matches {count}")).note(advice));
         }
         let subject = *subjects.first().expect("there is one");
+        self.claim(fact, subject, at)?;
         if fact.returns.is_some() {
             self.stated.waits.extend(subjects.iter().map(|&it| (it, Wait::ForEver)));
         }

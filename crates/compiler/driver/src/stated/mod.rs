@@ -4,6 +4,8 @@
 mod file;
 mod places;
 
+use std::collections::BTreeMap;
+
 use lockstep_assembly::Code;
 use lockstep_bounds::{Stated, Wait};
 use lockstep_diagnostics::{Diagnostic, SourceMap, Span};
@@ -19,6 +21,8 @@ struct Collector<'a> {
     target: &'a Target,
     sources: &'a SourceMap,
     stated: Stated,
+    /// What the files have stated, by its key and the span of its subject, and where.
+    facts: BTreeMap<(&'static str, Span), Span>,
 }
 
 /// The options override the file, which overrides the source.
@@ -27,14 +31,22 @@ pub(crate) fn take(
     options: &Options,
     sources: &SourceMap,
 ) -> Result<Stated, Diagnostic> {
-    let mut collector =
-        Collector { program, target: &options.target, sources, stated: Stated::default() };
+    let mut collector = Collector {
+        program,
+        target: &options.target,
+        sources,
+        stated: Stated::default(),
+        facts: BTreeMap::new(),
+    };
     collector.pragmas()?;
     collector.comments()?;
-    if let Some(file) = options.facts {
+    for &file in &options.facts {
         collector.file(file)?;
     }
-    for (name, time) in &options.periods {
+    for (position, (name, time)) in options.periods.iter().enumerate() {
+        if options.periods[..position].iter().any(|other| other.0 == *name && other.1 != *time) {
+            return Err(Diagnostic::error("period", format!("`{name}` is given two periods")));
+        }
         let handlers = collector.named(name).into_iter().filter(|&id| collector.is_handler(id));
         let handlers = Vec::from_iter(handlers);
         if handlers.is_empty() {
@@ -64,11 +76,12 @@ pub(crate) fn take(
     let mut library_files = Vec::from_iter(files.filter(|&it| is_built_in(sources.file(it))));
     library_files.sort_unstable();
     library_files.dedup();
-    // The bounds follow assembly in these types.
-    if collector.program.has_assembly() {
-        _ = [IntType::U8, IntType::U16].map(|int| collector.program.types.int(int));
+    // The bounds follow assembly in these types, and a pass may yet add some.
+    for int in [IntType::U8, IntType::U16] {
+        collector.program.types.int(int);
     }
-    Ok(Stated { library_files, ..collector.stated })
+    let loops = Places::of(collector.program, collector.program.functions.keys()).loops;
+    Ok(Stated { library_files, loops, ..collector.stated })
 }
 
 /// A limit is rounded down. An exact time is rounded up, as that of `pad` is.

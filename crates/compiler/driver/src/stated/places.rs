@@ -7,13 +7,12 @@ use lockstep_assembly::operation::{OperationKind, Target};
 use lockstep_diagnostics::{SourceMap, Span};
 use lockstep_source::{Callee, FuncId, PlaceKind, Program, Space, Stmt, StmtKind, walk_block};
 
-const PCON: u16 = 0x87;
-
 #[derive(Default)]
 pub struct Places {
     /// With those of assembly, and the labels that a `goto` goes back to.
     pub loops: BTreeSet<Span>,
-    /// The calls, the blocks of assembly, and the writes that may put the processor to sleep.
+    /// The calls, the blocks of assembly, and the writes to registers, which may start a sleep or a stretch
+    /// with interrupts off.
     pub others: BTreeSet<Span>,
 }
 
@@ -36,7 +35,7 @@ impl Places {
                         places.loops.extend(jumps(Code::of(assembly)));
                     }
                 }
-                _ => places.others.extend(is_sleep(program, stmt).then_some(stmt.span)),
+                _ => places.others.extend(writes_register(program, stmt).then_some(stmt.span)),
             });
         }
         places
@@ -58,10 +57,13 @@ impl Places {
     }
 }
 
-fn is_sleep(program: &Program, stmt: &Stmt) -> bool {
+fn writes_register(program: &Program, stmt: &Stmt) -> bool {
     let StmtKind::Assign(place, _) = &stmt.kind else { return false };
     let PlaceKind::Global(id) = place.kind else { return false };
-    (program.globals[id].space, program.globals[id].address) == (Some(Space::Sfr), Some(PCON))
+    matches!(
+        (program.globals[id].space, program.globals[id].address),
+        (Some(Space::Sfr | Space::Bit), Some(0x80..))
+    )
 }
 
 /// The jumps and branches that go back.

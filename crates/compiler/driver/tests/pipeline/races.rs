@@ -10,6 +10,7 @@ fn is_race(handler: &str, main: &str) -> bool {
     let text = format!(
         "volatile uint16_t wide; volatile uint8_t byte, sink; volatile __xdata uint8_t far;
         volatile struct {{ uint16_t ours, theirs; }} pair; __bit saved;
+        volatile __xdata __at(0x100) uint16_t placed;
         static uint16_t get(volatile uint16_t *it) {{ return *it; }}
         void tick(void) __interrupt(1) {{ {handler} }}
         void main(void) {{ wide = 1; IE = 0x82; for (;;) {{ {main} }} }}"
@@ -26,6 +27,7 @@ fn several_bytes_can_be_torn() {
     assert!(is_race("wide++;", "sink = wide > 300;"));
     assert!(is_race("wide++;", "sink = get(&wide) > 300;"));
     assert!(is_race("sink = wide > 300;", "wide = P1;"));
+    assert!(is_race("placed++;", "sink = placed > 300;"));
     assert!(!is_race("sink = wide > 300;", "sink = wide > 200;"));
     assert!(!is_race("pair.theirs++;", "pair.ours++;"));
 }

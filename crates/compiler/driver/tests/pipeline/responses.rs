@@ -66,6 +66,7 @@ fn a_timer_that_is_not_left_alone_has_no_period() {
     for (vector, handler, set_up) in [
         (1, "TH0 = P1;", plain),
         (1, "TF0 = P1;", plain),
+        (1, "TCON = TCON & 0xfe | P1 & 1;", plain),
         (1, "", "TMOD = 6; TH0 = 156; TR0 = 1;"),
         (1, "", "TMOD = P1; TR0 = 1;"),
         (1, "", "TMOD = 2; TR0 = 1; IE = 0x82; TL0 = 255;"),
@@ -129,6 +130,7 @@ fn every_way_to_keep_an_interrupt_out_adds_to_its_latency() {
         "EA = 0; WORK EA = 1;",
         "EX1 = 0; WORK EX1 = 1;",
         "IE &= ~4; WORK IE |= 4;",
+        "EA = 0; WORK EA = P1;",
         "__bit was = EA; EA = 0; WORK if (was) EA = 1;",
         "static __bit was; was = EX1; EX1 = 0; WORK EX1 = was;",
         r#"__asm__("clr 0xaa"); WORK __asm__("setb 0xaa");"#,
@@ -185,4 +187,39 @@ fn a_deadline_that_can_be_missed_is_an_error() {
     // `slow` is served first, so there is no answer without its period.
     assert_eq!(problems(&PERIODS[1..], ""), [("deadline", false)]);
     assert_eq!(problems(&[], r#"_Pragma("deadline max 2000")"#), [("deadline", true)]);
+}
+
+/// The latency of a handler whose program does this over and over. `work` takes over 500 cycles.
+fn latency_beside(round: &str) -> Option<u64> {
+    let text = format!(
+        "void edge(void) __interrupt(0) {{ P0++; }}
+        static void work(void) {{ for (unsigned char i = 0; i < 130; i++) {{ P1 = i; P1 = i; }} }}
+        void main(void) {{ EX0 = 1; for (;;) {{ {round} P2++; }} }}"
+    );
+    build("8052", &[("edge", 9000)], &text).of_handler("edge", "latency_cycles").as_u64()
+}
+
+#[test]
+fn a_stretch_counts_however_it_is_written() {
+    assert!(matches!(latency_beside("EA = 1; work();"), Some(..20)));
+    for (round, least) in [
+        ("EA = 1; EX0 = 0; work(); EX0 = 1;", 500),
+        (r#"EA = 1; __asm__("clr _EA"); work(); __asm__("setb _EA");"#, 500),
+        ("EA = 1; unsigned char was = EX0; EX0 = 0; work(); EX0 = was;", 500),
+        ("EA = 1; unsigned char was = IE & 1; IE &= 0xfe; work(); IE |= was;", 500),
+        ("_Bool was = EA; EA = 1; P2++; EA = was; work();", 500),
+        ("EA = 1; __critical { work(); } EX0 = 0; work(); EX0 = 1;", 1000),
+    ] {
+        let latency = latency_beside(round);
+        assert!(latency.is_some_and(|it| it > least), "{latency:?} for {round}");
+    }
+}
+
+#[test]
+fn an_interrupt_that_is_left_off_for_a_while_needs_a_fact() {
+    let round =
+        |fact: &str| format!("EA = 1; if (P3 & 1) {{\n{fact} EX0 = 0; }} if (P3 & 2) EX0 = 1;");
+    assert_eq!(latency_beside(&round("")), None);
+    let stated = latency_beside(&round(r#"_Pragma("wait max 700")"#));
+    assert!(matches!(stated, Some(700..730)), "{stated:?}");
 }
