@@ -27,6 +27,8 @@ pub struct Switching {
     pub ever: Enable,
     /// Where the code is left.
     pub last: Enable,
+    /// It pops the bit's register.
+    pub restores: bool,
 }
 
 impl Enable {
@@ -48,7 +50,8 @@ impl Enable {
 impl Switching {
     /// What either may do.
     pub fn or(self, other: Self) -> Self {
-        Self { ever: self.ever.or(other.ever), last: self.last.or(other.last) }
+        let restores = self.restores || other.restores;
+        Self { ever: self.ever.or(other.ever), last: self.last.or(other.last), restores }
     }
 }
 
@@ -80,7 +83,7 @@ pub fn switching(
     called: Switching,
 ) -> Switching {
     let Some(items) = items(code, addresses) else {
-        return Switching { ever: Enable::UNKNOWN, last: Enable::UNKNOWN };
+        return Switching { ever: Enable::UNKNOWN, last: Enable::UNKNOWN, restores: false };
     };
     let written = |item: &ItemKind| written(item, bit);
     let moves = |item: &ItemKind, mnemonic| {
@@ -128,7 +131,8 @@ pub fn switching(
             _ => {}
         }
     }
-    Switching { ever, last: last.or(now) }
+    let restores = called.restores || items.iter().any(|item| moves(item, Mnemonic::Pop));
+    Switching { ever, last: last.or(now), restores }
 }
 
 /// None if it leaves the bit alone.

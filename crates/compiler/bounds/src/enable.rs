@@ -12,6 +12,7 @@ use lockstep_source::{Assembly, Binding, FuncId, Symbol};
 use crate::Input;
 use crate::cost::Time;
 use crate::execute::Analyser;
+use crate::findings::Ending;
 use crate::gates::GateSet;
 use crate::interrupts::{SLEEP_BITS, Saved};
 use crate::registers::{Bits, Effect, PCON};
@@ -94,7 +95,7 @@ impl Analyser<'_> {
         let influence = self.influence(assembly);
         let time = state.time.plus(1, Time::exactly(label_cycles.into()));
         let was_open = state.masking.is_open;
-        for &(bit, Switching { ever, last }) in &influence.switches {
+        for &(bit, Switching { ever, last, restores }) in &influence.switches {
             let turning = |this: &Self, to: Enable| {
                 let [on, off] = [(to.set, bit.value), (to.clear, !bit.value)]
                     .map(|(may, byte)| if may { Bits::exactly(byte) } else { Bits::default() });
@@ -111,6 +112,12 @@ impl Analyser<'_> {
             }
             let own = state.masking.stretches.iter_mut().filter(|it| it.start == Some(span));
             own.for_each(|it| it.time = it.time.join(time));
+            // A pop may end the stretch, even if the bit is not sure to be on afterwards.
+            for &stretch in &state.masking.stretches {
+                if restores && stretch.start == Some(span) {
+                    self.note_stretch(stretch, Ending::Enabled);
+                }
+            }
             let end = match found {
                 Some(found) if last.as_found && !last.clear => {
                     let bits = found.bits.or(turning(self, last).effect.bits);

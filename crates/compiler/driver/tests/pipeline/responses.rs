@@ -216,6 +216,17 @@ fn a_stretch_counts_however_it_is_written() {
 }
 
 #[test]
+fn a_stretch_counts_if_assembly_may_restore_the_bit() {
+    let section = r"push ie\n clr ea\n mov r7,#100\n djnz r7,.\n pop ie";
+    for assembly in
+        [format!(r"mov r7,#3\n djnz r7,.\n {section}"), format!(r"{section}\n nop\n clr ea")]
+    {
+        let text = two_handlers(&format!(r#"IE = 0x85; __asm__("{assembly}");"#));
+        assert!(build("8052", PERIODS, &text).latency("slow") > 200, "{assembly}");
+    }
+}
+
+#[test]
 fn an_interrupt_that_is_left_off_for_a_while_needs_a_fact() {
     let round =
         |fact: &str| format!("EA = 1; if (P3 & 1) {{\n{fact} EX0 = 0; }} if (P3 & 2) EX0 = 1;");
