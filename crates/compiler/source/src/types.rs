@@ -206,6 +206,7 @@ impl Types {
     }
 
     /// A scalar as an integer. Pointers are unsigned.
+    #[inline]
     pub fn as_int(&self, ty: TypeId) -> IntType {
         match self[ty] {
             Type::Int(int) => int,

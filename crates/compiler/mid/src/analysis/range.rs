@@ -77,6 +77,7 @@ impl Range {
         self == Self::full(self.width) || start + (other.max - other.min) <= self.max - self.min
     }
 
+    #[inline]
     pub fn join(self, other: Self) -> Self {
         let hull = |signed| {
             let (ours, theirs) = (self.bounds(signed), other.bounds(signed));
@@ -168,6 +169,7 @@ impl Range {
     }
 
     /// The part of this range that can compare so with a value in `other`, or none if none can.
+    #[inline]
     pub fn satisfying(self, comparison: Comparison, signed: bool, other: Self) -> Option<Self> {
         let (low, high) = other.bounds(signed);
         match comparison {
@@ -181,6 +183,7 @@ impl Range {
     }
 
     /// A range that holds the values that are in both, or none if there are none.
+    #[inline]
     pub fn meet(self, other: Self) -> Option<Self> {
         let within = |signed| self.clamped(signed, other.bounds(signed).0, other.bounds(signed).1);
         Some(within(false)?.smaller(within(true)?))
