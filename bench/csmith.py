@@ -125,6 +125,11 @@ def compare(binary: Path, headers: Path, program: Path, chip: list[str]) -> None
         raise Failed(f"the levels differ: {results}")
 
 
+def prove(binary: Path, headers: Path, program: Path, chip: list[str], level: str) -> None:
+    command = [str(binary), "cc", str(program), "-I", str(headers), "--message-format", "json", *chip]
+    require_success(execute([*command, "--prove", "-o", str(program.with_suffix(".hex"))], level), level)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=Path("target/release/lockstep"), help="the lockstep binary")
@@ -133,6 +138,7 @@ def main() -> None:
     parser.add_argument("--programs", type=int, default=2000, help="how many to compare; skipped seeds are replaced")
     parser.add_argument("--keep", type=Path, help="a folder for the programs that fail, and their header")
     parser.add_argument("--target", action="append", default=[], help="seeds take these chips in turn")
+    parser.add_argument("--prove", action="store_true", help="prove each image instead; seeds take the levels in turn")
     args = parser.parse_args()
     chips = [["--target", target] for target in args.target] or [["--xram-size", "65536"]]
 
@@ -151,7 +157,10 @@ def main() -> None:
             chip = chips[seed % len(chips)]
             try:
                 program = generate(seed, folder)
-                compare(args.bin, args.headers, program, chip)
+                if args.prove:
+                    prove(args.bin, args.headers, program, chip, LEVELS[seed % len(LEVELS)])
+                else:
+                    compare(args.bin, args.headers, program, chip)
             except Skipped as reason:
                 skipped[str(reason)] += 1
                 if skipped.total() > 2 * args.programs + SPARE_SEEDS:
@@ -166,7 +175,8 @@ def main() -> None:
                     shutil.copy(program, args.keep / f"seed_{seed}.c")
             compared += 1
 
-    print(f"{compared} programs compared, of seeds {args.first_seed} to {next(seeds) - 1}: {failures} fail")
+    verb = "proved" if args.prove else "compared"
+    print(f"{compared} programs {verb}, of seeds {args.first_seed} to {next(seeds) - 1}: {failures} fail")
     for cause, count in skipped.items():
         print(f"{count} more {cause}")
     sys.exit(1 if failures else 0)

@@ -1,10 +1,11 @@
 //! One chip, from reset on.
 
+use lockstep_asl_eval::core::Program;
 use lockstep_asl_eval::{Silent, Value};
 
 use crate::bench::{NEVER, Wiring};
 use crate::code::Code;
-use crate::model::{CUSTOM_TIMES, HELD, Model, unsigned};
+use crate::model::{CUSTOM_TIMES, File, HELD, Model, PROOF, unsigned};
 use crate::pins::Drive;
 use crate::{Bench, Core, Image, Outcome, PinScript, Reason, Register, Registers, Times};
 
@@ -99,12 +100,10 @@ pub struct Chip {
 impl Chip {
     pub fn new(image: &Image, setup: Setup) -> Self {
         let holds_xram = setup.pins.named.keys().any(|it| matches!(it, Register::Xram(_)));
-        let times = setup.times.as_deref().filter(|_| setup.core == Core::Classic);
-        let mut variants = setup.core.files();
+        let mut variants = setup.variants();
         variants.extend(holds_xram.then_some(HELD));
-        variants.extend(times.map(|_| CUSTOM_TIMES));
         let (code, mut model) = Code::load(image, &setup, &variants);
-        if let Some(times) = times {
+        if let Some(times) = setup.own_times() {
             set_times(&mut model, times);
         }
         fill_ram(&mut model, image, &setup);
@@ -170,6 +169,32 @@ impl Chip {
     fn call(&mut self, name: &str, inputs: Vec<Value>, bench: &mut dyn Bench) -> Value {
         let Self { model, drives, code, .. } = self;
         model.call(name, inputs, &mut Wiring { bench, drives, code })
+    }
+}
+
+/// The processor alone, for a backend on undetermined values: the checked model with
+/// `variants/proof.asl`, and the value of each global after reset.
+pub fn specification(setup: &Setup) -> (Program, Vec<Value>) {
+    let mut variants = setup.variants();
+    variants.push(PROOF);
+    let mut model = Model::load(&variants);
+    if let Some(times) = setup.own_times() {
+        set_times(&mut model, times);
+    }
+    model.call("Reset", Vec::new(), &mut Silent);
+    model.into_parts()
+}
+
+impl Setup {
+    fn own_times(&self) -> Option<&Times> {
+        self.times.as_deref().filter(|_| self.core == Core::Classic)
+    }
+
+    /// Those that make its core.
+    fn variants(&self) -> Vec<File> {
+        let mut variants = self.core.files();
+        variants.extend(self.own_times().map(|_| CUSTOM_TIMES));
+        variants
     }
 }
 

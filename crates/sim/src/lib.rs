@@ -20,7 +20,7 @@ mod trace;
 mod waveform;
 
 pub use bench::{Bench, Input, Registers, Step};
-pub use chip::{Chip, DEFAULT_BANK_REGISTER, Halt, Ram, Setup, Space};
+pub use chip::{Chip, DEFAULT_BANK_REGISTER, Halt, Ram, Setup, Space, specification};
 pub use cores::{Core, Times};
 pub use image::Image;
 pub use input::InputStream;

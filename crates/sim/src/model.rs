@@ -41,6 +41,7 @@ const FILES: [File; 15] = [
 /// A variant replaces some `impdef` functions of the 8052, so other runs pay nothing for it.
 pub const BANKED: File = asl!("variants/banked.asl");
 pub const HELD: File = asl!("variants/held.asl");
+pub const PROOF: File = asl!("variants/proof.asl");
 pub const CUSTOM_TIMES: File = asl!("times/custom.asl");
 pub const GENERIC: [File; 3] =
     [asl!("cores/two-pointers.asl"), asl!("variants/generic.asl"), asl!("variants/waiting.asl")];
@@ -73,6 +74,12 @@ impl Model {
         let mut model = Self { program, sources, state };
         model.run(&mut Silent, |machine| machine.initialise());
         model
+    }
+
+    /// The program, and the value that each of its globals has now.
+    pub fn into_parts(self) -> (Program, Vec<Value>) {
+        let globals = self.program.globals.keys().map(|id| self.state.global(id).clone()).collect();
+        (self.program, globals)
     }
 
     pub fn get(&self, name: &str) -> &Value {

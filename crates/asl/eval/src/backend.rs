@@ -17,9 +17,12 @@ pub trait Backend: Sized {
     /// Whether it hears of every read, write, call and rule. Then nothing is folded or inlined.
     const OBSERVES: bool = false;
 
-    /// Whether its values may be undetermined. Then simple conditional expressions merge, it hears of
-    /// loops, and the code never changes, so that a second run asks the same questions.
+    /// Whether its values may be undetermined. Then simple conditional expressions merge, and it
+    /// hears of loops.
     const IS_SYMBOLIC: bool = false;
+
+    /// Whether code that runs often stays as it is, so that a second run asks the same questions.
+    const KEEPS_CODE: bool = Self::IS_SYMBOLIC;
 
     fn constant(&mut self, value: &Value) -> Self::Value;
 
@@ -29,6 +32,11 @@ pub trait Backend: Sized {
     /// The value in a message, which commits to nothing.
     fn describe(&mut self, value: &Self::Value) -> Result<String, Fault> {
         Ok(self.fix(value)?.brief())
+    }
+
+    /// Its [`Value::key`], if that is known. A `case` then skips the arms that cannot match.
+    fn key(&self, _value: &Self::Value) -> Option<u64> {
+        None
     }
 
     /// Commits to one way of a branch.

@@ -9,7 +9,7 @@ pub mod ertl;
 mod lin;
 pub mod link;
 mod live_registers;
-mod liveness;
+pub mod liveness;
 pub mod ltl;
 pub mod passes;
 pub mod rtl;

@@ -118,7 +118,7 @@ impl Graph {
         depths
     }
 
-    fn latches(&self, header: BlockId) -> impl Iterator<Item = BlockId> {
+    pub fn latches(&self, header: BlockId) -> impl Iterator<Item = BlockId> {
         self.predecessors[header].iter().copied().filter(move |&from| self.goes_back(from, header))
     }
 

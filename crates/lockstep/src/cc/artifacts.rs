@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use lockstep_driver::{Analysis, Wanted, report};
 
-use super::Build;
 use super::stack::Deep;
+use super::{Build, Proof};
 use crate::{Diagnostic, Error};
 
 /// What `lockstep cc` can write or print. Each is made when it is asked for.
@@ -14,6 +14,7 @@ pub struct Artifacts<'a> {
     analysis: Deep<Analysis<'a>>,
     detail: Detail,
     warnings: Vec<Diagnostic>,
+    evidence: report::Evidence,
 }
 
 /// How far to analyse a build, since bounds take time. Each level includes those before it.
@@ -47,7 +48,7 @@ impl Build {
         let problems = analysis.with(|analysis| analysis.problems(&self.sources));
         let (analysis, warnings) =
             self.on_warnings.judge(Some(analysis), problems, &self.sources)?;
-        Ok(Artifacts { build: self, analysis, detail, warnings })
+        Ok(Artifacts { build: self, analysis, detail, warnings, evidence: Default::default() })
     }
 
     fn analysis(&self, detail: Detail) -> Deep<Analysis<'_>> {
@@ -88,7 +89,15 @@ impl Artifacts<'_> {
 
     /// As `--costs`: the cost file, in JSON.
     pub fn costs(&self) -> String {
-        self.analysed(Detail::Bounds, |analysis| report::costs_json(analysis, &self.build.sources))
+        self.analysed(Detail::Bounds, |analysis| {
+            report::costs_json(analysis, &self.build.sources, self.evidence)
+        })
+    }
+
+    /// Puts the figures of a proof into the cost file.
+    pub fn add_proof(&mut self, proof: &Proof) {
+        self.evidence.proof =
+            Some(report::Proved { stretches: proof.stretches, proved: proof.proved });
     }
 
     /// As `--bounds`: a table of each function's best and worst case.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use lockstep::cc::{self, Artifacts, Build, Compiler, Detail};
+use lockstep::cc::{self, Artifacts, Build, Compiler, Detail, Proof};
 use lockstep::{Diagnostic, Error};
 
 use crate::console::{Console, Failed};
@@ -15,9 +15,9 @@ use crate::program::{Program, number};
 use crate::tools::side_files;
 
 /// The options that need the whole program.
-const OF_A_LINK: [&str; 11] = [
+const OF_A_LINK: [&str; 12] = [
     "bin", "map", "costs", "annotate", "check", "lines", "emit", "bounds", "report", "periods",
-    "facts",
+    "facts", "prove",
 ];
 
 const STAGE_EXTENSIONS: [&str; 5] = ["mid", "rtl", "ertl", "ltl", "lin"];
@@ -73,6 +73,12 @@ pub struct Arguments {
     /// Run the program at every stage, and fail unless all agree
     #[arg(long)]
     check: bool,
+    /// Prove that the image does what the optimised program does, in just its labels' cycles
+    #[arg(long)]
+    prove: bool,
+    /// Prove this image, which has the same layout, in place of the build's own
+    #[arg(long, value_name = "IMAGE.hex", requires = "prove")]
+    against: Option<PathBuf>,
     /// Print the source with cycles in the margin
     #[arg(long)]
     lines: bool,
@@ -156,13 +162,27 @@ fn finish(
 ) -> Result<(), Failed> {
     let build = console.accept(build)?;
     console.report_all(build.warnings());
-    let artifacts = console.accept(build.artifacts(arguments.detail()))?;
+    let mut artifacts = console.accept(build.artifacts(arguments.detail()))?;
     console.report_all(artifacts.warnings());
     if arguments.bounds || arguments.report.is_some() {
         console.report_all(&artifacts.missing_bounds());
     }
     if arguments.check {
         console.report_all(&console.accept(build.check())?);
+    }
+    let read =
+        [build.files_read(), arguments.program.pins.as_slice(), arguments.against.as_slice()]
+            .concat();
+    let proof = arguments.prove.then(|| prove(&build, arguments, console)).transpose()?;
+    if let Some(proof) = &proof {
+        artifacts.add_proof(proof);
+        // The cost file tells how far the proof has got, but no image is written.
+        if !proof.errors.is_empty() {
+            console.report_all(&proof.errors);
+            let costs = arguments.costs.clone().map(|path| (path, artifacts.costs().into()));
+            write(costs.as_slice(), &read, console)?;
+            return console.print(&proof.summary).and(Err(Failed));
+        }
     }
 
     let mut outputs = image_files(arguments, &build, &artifacts);
@@ -172,7 +192,7 @@ fn finish(
         let beside = side_files::of_link(&image, &arguments.program.inputs, compiler, &artifacts);
         side_files::add(&image, beside, build.files_read(), &mut outputs);
     }
-    write(&outputs, &[build.files_read(), arguments.program.pins.as_slice()].concat(), console)?;
+    write(&outputs, &read, console)?;
     if arguments.emit.is_some() {
         return Ok(());
     }
@@ -182,7 +202,20 @@ fn finish(
     if arguments.bounds {
         console.print(artifacts.bounds() + "\n")?;
     }
-    if arguments.as_sdcc { Ok(()) } else { console.print(artifacts.summary()) }
+    if !arguments.as_sdcc {
+        console.print(artifacts.summary())?;
+    }
+    proof.map_or(Ok(()), |proof| console.print(proof.summary))
+}
+
+fn prove(build: &Build, arguments: &Arguments, console: &Console) -> Result<Proof, Failed> {
+    let bar = console.progress("proving {wide_bar} {percent}% in {elapsed}");
+    let proof = build.prove(arguments.against.as_deref(), |done, total| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    });
+    bar.finish_and_clear();
+    console.accept(proof)
 }
 
 /// The HEX file and its rule for `make`, if they are wanted.
@@ -321,7 +354,11 @@ impl Arguments {
 
     fn asks_for_another_output(&self) -> bool {
         let files = [&self.bin, &self.map, &self.costs, &self.annotate, &self.report];
-        files.iter().any(|file| file.is_some()) || self.bounds || self.lines || self.emit.is_some()
+        files.iter().any(|file| file.is_some())
+            || self.against.is_some()
+            || self.bounds
+            || self.lines
+            || self.emit.is_some()
     }
 
     /// As in SDCC, `-o` may name a folder, and the output is then named after the input.

@@ -1,8 +1,10 @@
 //! Standard output and standard error.
 
 use std::io::{self, ErrorKind, Stdout, Write};
+use std::time::Duration;
 
 use clap::ValueEnum;
+use indicatif::{ProgressBar, ProgressStyle};
 use lockstep::{Diagnostic, DiagnosticFormat, Error};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -24,6 +26,19 @@ pub struct Console {
 }
 
 impl Console {
+    /// It draws only on a terminal.
+    pub fn progress(&self, template: &str) -> ProgressBar {
+        if self.format != MessageFormat::Human {
+            return ProgressBar::hidden();
+        }
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let bar = ProgressBar::new(1).with_style(style);
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        bar
+    }
+
     pub fn report(&self, diagnostic: &Diagnostic) {
         to_standard_error(&diagnostic.render(match self.format {
             MessageFormat::Human => DiagnosticFormat::Coloured,

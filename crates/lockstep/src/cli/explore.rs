@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgMatches, Args, ValueEnum};
-use indicatif::{ProgressBar, ProgressStyle};
 use lockstep::asl::{self, Exploration, Explorer, Progress};
 
-use crate::console::{Console, Failed, MessageFormat};
+use crate::console::{Console, Failed};
 use crate::files;
 use crate::specification::Specification;
 
@@ -60,7 +59,7 @@ pub fn execute(
     console: &mut Console,
 ) -> Result<u8, Failed> {
     let program = arguments.specification.load(matches, console)?;
-    let spinner = spinner(console);
+    let spinner = console.progress("{spinner} exploring for {elapsed}  {msg}");
     let report = arguments.explorer().explore_program(program, &arguments.entry, |progress| {
         let Progress { paths, waiting, failures, .. } = progress;
         spinner
@@ -78,19 +77,6 @@ pub fn execute(
         files::write_all(&[(path, tests)], &program.files_read()).map_err(|it| console.fail(it))?;
     }
     Ok(u8::from(!report.failures.is_empty() || !report.is_complete()))
-}
-
-/// It draws only on a terminal.
-fn spinner(console: &Console) -> ProgressBar {
-    if console.format != MessageFormat::Human {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{spinner} exploring for {elapsed}  {msg}");
-    let spinner = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
-    if !spinner.is_hidden() {
-        spinner.enable_steady_tick(Duration::from_millis(200));
-    }
-    spinner
 }
 
 fn summary(report: &Exploration) -> String {

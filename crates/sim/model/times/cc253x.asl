@@ -35,19 +35,15 @@ end;
 implementation func TimeFetch()
 begin
     let line = LineOf(PC);
-    if line != CodeLine then
-        CodeLine = line;
-        Takes(MISS_CYCLES);
-    end;
+    Takes(if line == CodeLine then 0 else MISS_CYCLES);
+    CodeLine = line;
 end;
 
 implementation func TimeConstant(address: bits(16))
 begin
     let line = LineOf(address);
-    if line != ConstantLine then
-        ConstantLine = line;
-        Takes(MISS_CYCLES);
-    end;
+    Takes(if line == ConstantLine then 0 else MISS_CYCLES);
+    ConstantLine = line;
 end;
 
 // Its six bytes may lie in three lines.

@@ -62,7 +62,7 @@ impl Lowering<'_> {
         let subject = self.variable(variable, span);
         let tests: Vec<Label> = (0..=arms.len()).map(|_| self.label()).collect();
         let matched: Vec<Label> = arms.iter().map(|_| self.label()).collect();
-        let is_plain = !self.needs.events && !self.needs.merges;
+        let is_plain = !self.needs.events;
         if self.heat > 0 && is_plain && self.known(&subject).is_none() {
             let choices = self.choices(arms, &tests, &matched);
             if choices.iter().filter(|choice| choice.constant.is_some()).count() >= MIN_TABLED {

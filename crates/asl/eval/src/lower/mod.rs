@@ -55,8 +55,7 @@ pub enum Heat {
 pub struct Needs {
     /// Every read, write, call and rule, as the Reference has them.
     pub events: bool,
-    /// Few branches, a hook at each loop point, and no inlining: see
-    /// [`crate::Backend::IS_SYMBOLIC`].
+    /// Few branches, and a hook at each loop point: see [`crate::Backend::IS_SYMBOLIC`].
     pub merges: bool,
     /// See [`crate::Backend::varies`].
     pub varies: bool,
@@ -131,7 +130,7 @@ pub fn lower(
         heat: (heat != Heat::Cold).into(),
         rarity: 0,
         max_inlined_size: if heat == Heat::Compiled { 80 } else { 250 },
-        growth_left: if needs.events || needs.merges { 0 } else { GROWTH },
+        growth_left: if needs.events { 0 } else { GROWTH },
     };
     match job {
         Job::Function(function, parameters) => lowering.function(function, &parameters),

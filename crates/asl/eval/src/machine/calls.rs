@@ -55,7 +55,7 @@ impl<B: Backend> Machine<'_, B> {
     #[inline]
     pub(super) fn enter(&mut self, id: RoutineId, caller: Option<(usize, Register)>) -> usize {
         let routine = &self.state.code.routines[id];
-        let is_hot = routine.calls >= HOT_CALLS && !B::OBSERVES && !B::IS_SYMBOLIC;
+        let is_hot = routine.calls >= HOT_CALLS && !B::OBSERVES && !B::KEEPS_CODE;
         if !routine.is_final && routine.active.get() == 0 && (routine.calls == 0 || is_hot) {
             self.lower(id, if is_hot { Heat::Hot } else { Heat::Cold });
         }

@@ -36,6 +36,12 @@ impl<V: BackendValue> State<V> {
         Self { code: Code::with_globals(program.globals.len()), ..Self::without_globals() }
     }
 
+    /// With the globals at these values, in place of their first ones.
+    pub fn with_globals(globals: Vec<V>) -> Self {
+        let code = Code::with_globals(globals.len());
+        Self { code, registers: globals, ..Self::without_globals() }
+    }
+
     /// For static evaluation.
     pub fn without_globals() -> Self {
         Self {
@@ -53,6 +59,11 @@ impl<V: BackendValue> State<V> {
     /// The globals must have been initialised.
     pub fn global(&self, global: GlobalId) -> &V {
         &self.registers[global.index()]
+    }
+
+    /// Likewise. Unlike [`Machine::set_global`], it leaves the type of a new value to the caller.
+    pub fn global_mut(&mut self, global: GlobalId) -> &mut V {
+        &mut self.registers[global.index()]
     }
 }
 

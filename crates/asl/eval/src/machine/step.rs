@@ -77,7 +77,10 @@ impl<B: Backend> Machine<'_, B> {
                 (to, arbitrary(backend, ty, &bounds)?)
             }
             Instruction::Jump(target) => return go(true, target),
-            Instruction::Switch { .. } => return Ok(next),
+            Instruction::Switch { subject, low, targets } => {
+                let Some(key) = backend.key(at(registers, *subject)) else { return Ok(next) };
+                return go(true, &targets[(key >> low) as usize & (targets.len() - 1)]);
+            }
             Instruction::OsrEntry(_) => return B::enter_osr(self, address),
             Instruction::Branch { condition, when, target } => {
                 return go(backend.decide(at(registers, *condition))? == *when, target);

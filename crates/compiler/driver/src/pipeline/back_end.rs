@@ -124,13 +124,13 @@ impl Run<'_, '_> {
 
     fn run_one(&mut self, id: PassId) -> Result<(), Misfit> {
         let context = self.context;
-        let Stages { mid, rtl, ertl, ltl, lin, slots } = &mut self.stages;
+        let Stages { mid, rtl, ertl, ltl, lin, slots, selection, signatures } = &mut self.stages;
         let mut verdict = Ok(());
         match id.pass().action {
             _ if !id.pass().when.holds(self.pipeline.options, self.pipeline.is_cramped) => {}
             Action::Lower => *mid = self.pointers.map(|pointers| mid::lower(context, pointers)),
             Action::MidProgram(run) => run(Stages::made_mut(mid), context),
-            Action::Select => *rtl = Some(select(Stages::made(mid), context)),
+            Action::Select => (*rtl, *selection) = Some(select(Stages::made(mid), context)).unzip(),
             Action::Rtl(run) => Stages::made_mut(rtl).units.values_mut().for_each(run),
             Action::RtlProgram(run) => run(Stages::made_mut(rtl), context),
             Action::CallingConvention => {
@@ -141,6 +141,7 @@ impl Run<'_, '_> {
                 let allocation =
                     allocate(ertl, self.reserves.room(context, &ertl.threads_with_frames()));
                 verdict = allocation.check();
+                *signatures = allocation.signatures();
                 let Allocation { program, slots: taken, .. } = allocation;
                 (*ltl, *slots) = (Some(program), taken);
             }

@@ -1,8 +1,10 @@
 //! A program at each stage between the source and the image.
 
+use lockstep_joint::allocate::Signatures;
 use lockstep_joint::ertl::Ertl;
 use lockstep_joint::ltl::{Lin, Ltl, Slots};
 use lockstep_joint::rtl::Rtl;
+use lockstep_joint::select::Selection;
 use lockstep_joint::syntax::Program;
 use lockstep_joint::text::print;
 use lockstep_joint::verify::{verify_graph, verify_list};
@@ -23,6 +25,9 @@ pub(crate) struct Stages {
     pub lin: Option<Lin>,
     /// How many slots the code of LTL and LIN uses.
     pub slots: Slots,
+    /// What selection and allocation have decided, if they have run. A proof starts from these.
+    pub selection: Option<Selection>,
+    pub signatures: Signatures,
 }
 
 impl Stages {

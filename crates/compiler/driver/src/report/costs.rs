@@ -38,6 +38,29 @@ struct CostFile<'a> {
     budgets: Vec<Budget<'a>>,
     loops: Vec<Loop<'a>>,
     labels: Vec<Label<'a>>,
+    #[serde(flatten)]
+    evidence: Evidence,
+}
+
+/// What `--check` and `--prove` have found, if they have run.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Evidence {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Checked>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proved>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Checked {
+    pub labels: usize,
+    pub crossed: usize,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Proved {
+    pub stretches: usize,
+    pub proved: usize,
 }
 
 #[derive(Serialize)]
@@ -112,7 +135,7 @@ struct Label<'a> {
     least_cycles: u32,
 }
 
-pub fn costs_json(analysis: &Analysis, sources: &SourceMap) -> String {
+pub fn costs_json(analysis: &Analysis, sources: &SourceMap, evidence: Evidence) -> String {
     let build = analysis.build;
     let linked = &build.back.linked;
     let all_off = stretches(analysis).into_iter().filter(|(key, ..)| key.handler.is_none());
@@ -121,6 +144,7 @@ pub fn costs_json(analysis: &Analysis, sources: &SourceMap) -> String {
     let has_waits = schedule.tasks.iter().any(|task| task.time.wait.is_some());
     let file = CostFile {
         version: VERSION,
+        evidence,
         target: &build.target.name,
         cycle_microseconds: build.target.microseconds(1),
         exact: build.variations().is_empty(),

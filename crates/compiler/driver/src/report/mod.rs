@@ -19,7 +19,7 @@ mod trace;
 
 pub use bounds::bounds;
 pub use changes::changes;
-pub use costs::costs_json;
+pub use costs::{Checked, Evidence, Proved, costs_json};
 pub use folded::folded;
 pub use lines::lines;
 pub use listing::{listing, listings_of_objects};

@@ -20,7 +20,13 @@ impl Compiled {
     }
 
     pub fn costs(&self) -> Value {
-        let costs = || costs_json(&Analysis::new(&self.build, Wanted::default()), &self.sources);
+        let costs = || {
+            costs_json(
+                &Analysis::new(&self.build, Wanted::default()),
+                &self.sources,
+                Default::default(),
+            )
+        };
         serde_json::from_str(&with_large_stack(costs).unwrap()).unwrap()
     }
 

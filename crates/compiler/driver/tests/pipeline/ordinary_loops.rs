@@ -232,7 +232,11 @@ fn assembly_may_state_a_bound() {
 #[test]
 fn a_formula_covers_the_worst_case() {
     let compiled = program(&in_main("memset((__xdata char *)0x8000, 0, P1 << 8 | P2);"));
-    let costs = lockstep_driver::report::costs_json(&compiled.analysis(), &compiled.sources);
+    let costs = lockstep_driver::report::costs_json(
+        &compiled.analysis(),
+        &compiled.sources,
+        Default::default(),
+    );
     let costs: Value = serde_json::from_str(&costs).unwrap();
     let memset =
         costs["functions"].as_array().unwrap().iter().find(|it| it["name"] == "memset").unwrap();

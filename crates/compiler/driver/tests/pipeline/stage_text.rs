@@ -249,6 +249,6 @@ fn build_and_use(stage: Stage, text: &str) {
     }
     if let Some(build) = attempt.build {
         let _ = check(&build, &sources, 2000);
-        report::costs_json(&Analysis::new(&build, Wanted::default()), &sources);
+        report::costs_json(&Analysis::new(&build, Wanted::default()), &sources, Default::default());
     }
 }

@@ -149,7 +149,7 @@ impl<'a> Conventions<'a> {
         clobbers
     }
 
-    fn callee_clobbers<P>(&self, callee: &Callee<P>) -> Colours {
+    pub fn callee_clobbers<P>(&self, callee: &Callee<P>) -> Colours {
         let mut clobbers = Colours::new();
         match *callee {
             Callee::Direct(unit) => clobbers.union_with(&self.clobbers[unit]),

@@ -135,7 +135,10 @@ impl Emitter<'_> {
         let counter = self.location(to);
         let is_spilled =
             matches!(counter, Location::Slot(slot) if slot >= self.room.first_spilled_slot());
-        (to == tested && self.location(from.place()?) == counter && !is_spilled).then_some(counter)
+        // A register need not read as it was written: a port gives its pins.
+        let is_register = matches!(counter, Location::Cell(Cell { address: 0x80.., .. }));
+        let is_update = to == tested && self.location(from.place()?) == counter;
+        (is_update && !is_spilled && !is_register).then_some(counter)
     }
 
     fn callee(&self, callee: Callee<Place>) -> Callee<Location> {

@@ -35,8 +35,8 @@ use self::check::Assignment;
 use self::conventions::Conventions;
 use self::interference::Problem;
 use crate::ertl::Ertl;
-use crate::ltl::{FAR_ADDRESS, Ltl, Slots};
-use crate::syntax::{Program, Unit};
+use crate::ltl::{FAR_ADDRESS, Location, Ltl, Slots};
+use crate::syntax::{Callee, Program, Unit, UnitId};
 
 /// Where slots may be.
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +52,16 @@ pub struct Allocation<'a> {
     pub slots: Slots,
     before: &'a Program<Ertl>,
     assignment: Assignment<'a>,
+}
+
+/// What a caller relies on.
+#[derive(Clone, Default)]
+pub struct Signatures {
+    pub arguments: SecondaryMap<UnitId, Vec<Location>>,
+    /// What a call may overwrite, besides the accumulator and the flags.
+    pub clobbers: SecondaryMap<UnitId, Vec<Location>>,
+    /// From this one on, the slots of the pre-main's thread are in the spill area.
+    pub first_spilled_slot: Option<u16>,
 }
 
 pub fn allocate(program: &Program<Ertl>, room: Room) -> Allocation<'_> {
@@ -79,6 +89,19 @@ impl Allocation<'_> {
     /// Whether the final code does what the ERTL does.
     pub fn check(&self) -> Result<(), Violation> {
         check::check(self.before, &self.program, &self.assignment)
+    }
+
+    pub fn signatures(&self) -> Signatures {
+        let Assignment { conventions, first_spilled_slot, .. } = &self.assignment;
+        let mut signatures =
+            Signatures { first_spilled_slot: *first_spilled_slot, ..Signatures::default() };
+        for (id, unit) in &self.before.units {
+            let callee = Callee::<Location>::Direct(id);
+            signatures.arguments[id] = conventions.arguments(&callee, unit.parameters);
+            let clobbers = conventions.callee_clobbers(&callee);
+            signatures.clobbers[id] = clobbers.ones().map(Location::of_colour).collect();
+        }
+        signatures
     }
 }
 

@@ -58,10 +58,12 @@ impl Items<'_> {
         if let Some(label) = boundary(0) {
             self.push(ItemKind::Cost(label));
         }
+        let start = self.origins.len();
         for (kind, span) in lines {
             self.origin.span = span;
             self.push(kind);
         }
+        self.assembly_extents.push((id, start..self.origins.len()));
         if let Some(label) = boundary(1) {
             self.push(ItemKind::Cost(label));
         }

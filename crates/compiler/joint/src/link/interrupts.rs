@@ -104,7 +104,8 @@ impl Items<'_> {
                 let (mut saved, switch) = changes.saves(handler.bank, saves_bank, bank_may_differ);
                 let taken = self.program.units[id].header.taken_registers;
                 saved.retain(|&byte| byte / 8 != handler.bank || taken >> (byte % 8) & 1 == 0);
-                saved.extend(frames);
+                saved.extend(&frames);
+                self.saved_frames.insert(handler.function, frames);
                 if handler.shares_code() {
                     let bytes = self.ram.direct_bytes(handler.function);
                     saved.extend(bytes.filter(|byte| changes.written.contains(byte)));

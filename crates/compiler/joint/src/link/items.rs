@@ -1,5 +1,6 @@
 //! From LIN to the assembler's items.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use lockstep_mcs51::Operand as Asm;
 use lockstep_mcs51::{
     Address, Anchor, Byte, CostLabel, Item, ItemKind, Mnemonic, Piece, Word, filler, sfr,
 };
-use lockstep_mid::{BlockId, Context, Origin};
+use lockstep_mid::{AssemblyId, BlockId, Context, Origin};
 use lockstep_source::calls::CalleeSet;
 use lockstep_source::linking::Start;
 use lockstep_source::{FuncId, GlobalId, LabelId, Role};
@@ -51,6 +52,10 @@ pub struct Items<'a> {
     pub(super) origin: Origin,
     /// The items of each unit.
     pub(super) extents: SecondaryMap<UnitId, Range<usize>>,
+    /// As [`super::Linked::assembly_extents`].
+    pub(super) assembly_extents: Vec<(AssemblyId, Range<usize>)>,
+    /// As [`super::Linked::saved_frames`].
+    pub(super) saved_frames: BTreeMap<FuncId, Vec<u8>>,
     /// The places in the pre-main that have names for assembly.
     pub(super) marks: FxHashMap<String, Anchor>,
     /// What each symbol of the linker stands for, if assembly names it.
@@ -95,6 +100,8 @@ impl<'a> Items<'a> {
             framed: Vec::new(),
             unsaved: Vec::new(),
             extents: SecondaryMap::new(),
+            assembly_extents: Vec::new(),
+            saved_frames: BTreeMap::new(),
             marks: FxHashMap::default(),
             linker_symbols: FxHashMap::default(),
             borrowed: Borrowed::default(),

@@ -29,12 +29,13 @@ pub use watch::{Seen, Watch};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use cranelift_entity::SecondaryMap;
 use lockstep_assembly::Resolved;
 use lockstep_diagnostics::Diagnostic;
 use lockstep_mcs51::Word;
 use lockstep_mcs51::{self as mcs51, AssembleError, CodeError, Image, StackUse};
 use lockstep_mcs51::{ItemKind, Known, Piece, Plan, Problem, Spot};
-use lockstep_mid::{Base, Context, Origin};
+use lockstep_mid::{AssemblyId, Base, Context, Origin};
 use lockstep_source::linking::{ResetJump, SectionName, Start};
 use lockstep_source::shape::Level;
 use lockstep_source::{FuncId, GlobalId, Symbol};
@@ -51,6 +52,12 @@ pub struct Linked {
     pub origins: Vec<Origin>,
     /// One for each origin.
     pub watches: Vec<Watch>,
+    /// The origins of each unit, without a handler's prologue and epilogue.
+    pub extents: SecondaryMap<UnitId, Range<usize>>,
+    /// The origins of each block of assembly, in rising order.
+    pub assembly_extents: Vec<(AssemblyId, Range<usize>)>,
+    /// The bytes of its locals and slots that a handler saves because it can interrupt itself.
+    pub saved_frames: BTreeMap<FuncId, Vec<u8>>,
     pub stack: StackUse,
     /// The stack has room for the nesting of usual chips, but not for its bound.
     pub is_stack_short: bool,
@@ -192,6 +199,9 @@ fn link_once(
         image,
         origins,
         watches,
+        extents: items.extents,
+        assembly_extents: items.assembly_extents,
+        saved_frames: items.saved_frames,
         stack,
         nesting,
         layout,

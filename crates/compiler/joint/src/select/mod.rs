@@ -27,6 +27,9 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub use divide::Divisor;
+pub use routines::Routine;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -48,7 +51,20 @@ use crate::syntax::{
 
 const ALL: ByteMask = 0xff;
 
-pub fn select(program: &mid::Program, context: &Context) -> Program<Rtl> {
+/// What selection has decided, and RTL does not show.
+#[derive(Clone)]
+pub struct Selection {
+    /// The bytes of each parameter that a caller passes.
+    pub parameters: SecondaryMap<FuncId, Vec<ByteMask>>,
+    /// The bytes of each result that the function returns.
+    pub results: SecondaryMap<FuncId, Vec<ByteMask>>,
+    /// What each routine computes.
+    pub routines: BTreeMap<UnitId, Routine>,
+    /// The bytes of each frame that mid knows of. Later passes save values above them.
+    pub frame_sizes: SecondaryMap<FuncId, u32>,
+}
+
+pub fn select(program: &mid::Program, context: &Context) -> (Program<Rtl>, Selection) {
     let demand = &Demand::of(program, context);
     let ids = program.functions.keys().enumerate().map(|(index, &id)| (id, UnitId::new(index)));
     let ids: BTreeMap<FuncId, UnitId> = ids.collect();
@@ -91,15 +107,22 @@ pub fn select(program: &mid::Program, context: &Context) -> Program<Rtl> {
         units.push(selector.unit());
     }
     let functions = program.functions.keys().map(|&id| context.source.functions[id].name.clone());
-    let (names, routines): (Vec<_>, Vec<_>) = routines.into_units().into_iter().unzip();
-    let names = Arc::new(functions.chain(names).collect());
-    let units = units.into_iter().chain(routines).collect();
-    Program::assemble(units, names, &program.assemblies, context.calls, program.entry)
+    let (routines, code): (Vec<_>, Vec<_>) = routines.into_units().into_iter().unzip();
+    let names = Arc::new(functions.chain(routines.iter().map(Routine::to_string)).collect());
+    let selection = Selection {
+        parameters: demand.parameters.clone(),
+        results: demand.results.clone(),
+        routines: (ids.len()..).map(UnitId::new).zip(routines).collect(),
+        frame_sizes: context.placement.frame_sizes.clone(),
+    };
+    let units = units.into_iter().chain(code).collect();
+    let rtl = Program::assemble(units, names, &program.assemblies, context.calls, program.entry);
+    (rtl, selection)
 }
 
 /// The values that an access cannot absorb. They are used for something else than an address, or
 /// by an access that directly follows a volatile one, where there is no time to add.
-fn needed_whole(function: &mid::Function) -> EntitySet<Value> {
+pub fn needed_whole(function: &mid::Function) -> EntitySet<Value> {
     let mut used = EntitySet::new();
     for block in function.blocks.values() {
         let mut follows_volatile = false;

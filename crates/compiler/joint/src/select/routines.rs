@@ -69,8 +69,8 @@ impl Routines {
         id
     }
 
-    /// The name and the code of each routine, including those that only other routines call.
-    pub fn into_units(mut self) -> Vec<(String, Unit<Rtl>)> {
+    /// Each routine and its code, including those that only other routines call.
+    pub fn into_units(mut self) -> Vec<(Routine, Unit<Rtl>)> {
         let mut units = Vec::new();
         while let Some((&(routine, thread), &origin)) = self.used.get_index(units.len()) {
             let header = Header {
@@ -84,14 +84,14 @@ impl Routines {
                 is_far: false,
                 taken_registers: 0,
             };
-            units.push((routine.to_string(), routine.generate(Builder::new(header, &mut self))));
+            units.push((routine, routine.generate(Builder::new(header, &mut self))));
         }
         units
     }
 }
 
 impl Routine {
-    fn operand_bytes(self) -> (usize, usize) {
+    pub fn operand_bytes(self) -> (usize, usize) {
         match self {
             Self::Multiply { left, right, .. } => (left.bytes.into(), right.bytes.into()),
             Self::Divide { dividend: bytes, divisor }
@@ -104,7 +104,7 @@ impl Routine {
         }
     }
 
-    pub(super) fn result_bytes(self) -> usize {
+    pub fn result_bytes(self) -> usize {
         match self {
             Self::Divide { dividend, divisor } => {
                 usize::from(dividend) + divisor.remainder_bytes(dividend)
