@@ -165,10 +165,10 @@ begin
         when '1000 0011' =>  // MOVC A,@A+PC
             ACC = LoadConstant(PC + UInt(ACC));
         when '1110 0000' =>  // MOVX A,@DPTR
-            ACC = LoadExternal(DPTR);
+            ACC = SeenExternally(DPTR);
             AfterUseOfDPTR(DataAccess);
         when '1110 001x' =>  // MOVX A,@Ri
-            ACC = LoadExternal(PagedAddress(i));
+            ACC = SeenExternally(PagedAddress(i));
         when '1111 0000' =>  // MOVX @DPTR,A
             StoreExternal(DPTR, ACC);
             AfterUseOfDPTR(DataAccess);

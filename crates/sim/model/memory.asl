@@ -49,11 +49,28 @@ end;
 var LastRead: bits(8);
 var LastWritten: bits(8);
 
+// The special function registers are '01'.
+type Memory of bits(2);
+constant INTERNAL: Memory = '00';
+constant EXTERNAL: Memory = '10';
+
+// What an instruction gets where the memory has `value`. `variants/fed.asl` lets the bench say.
+impdef func Seen(memory: Memory, address: bits(16), value: bits(8)) => bits(8)
+begin
+    return value;
+end;
+
+func SeenDirectly(address: bits(8), value: bits(8)) => bits(8)
+begin
+    return Seen('0' :: address[7], Zeros{8} :: address, value);
+end;
+
 // A direct address names the lower half of internal RAM, or a special function register.
 accessor Direct(address: bits(8)) <=> value: bits(8)
 begin
     getter
-        LastRead = if address[7] == '0' then InternalRAM[[UInt(address)]] else ReadSFR(address);
+        let held = if address[7] == '0' then InternalRAM[[UInt(address)]] else ReadSFR(address);
+        LastRead = SeenDirectly(address, held);
         return LastRead;
     end;
     setter
@@ -69,15 +86,21 @@ end;
 // What a read-modify-write instruction reads. Of a port it is the latch, not the pins.
 func Latched(address: bits(8)) => bits(8)
 begin
-    LastRead = if address[7] == '0' then InternalRAM[[UInt(address)]] else ReadSFRLatch(address);
+    LastRead = Latch(address);
     return LastRead;
+end;
+
+func Latch(address: bits(8)) => bits(8)
+begin
+    return if address[7] == '0' then InternalRAM[[UInt(address)]] else ReadSFRLatch(address);
 end;
 
 // @R0 and @R1 reach all of internal RAM, and never a special function register.
 accessor Indirect(i: bit) <=> value: bits(8)
 begin
     getter
-        return InternalRAM[[UInt(R('00' :: i))]];
+        let address = R('00' :: i);
+        return Seen(INTERNAL, Zeros{8} :: address, InternalRAM[[UInt(address)]]);
     end;
     setter
         LastWritten = value;
@@ -105,6 +128,11 @@ begin
 end;
 
 // MOVX.
+func SeenExternally(address: bits(16)) => bits(8)
+begin
+    return Seen(EXTERNAL, address, LoadExternal(address));
+end;
+
 impdef func LoadExternal(address: bits(16)) => bits(8)
 begin
     return ExternalByte(address);
@@ -144,7 +172,7 @@ begin
     end;
     // The whole byte is read and written back.
     setter
-        var holder = Latched(ByteOfBit(address));
+        var holder = Latch(ByteOfBit(address));
         holder[UInt(address[2:0])] = value;
         Direct(ByteOfBit(address)) = holder;
     end;
@@ -156,8 +184,9 @@ begin
     if IsReceiveFlag(address) then
         NoteTestOfRI();
     end;
-    let holder = Latched(ByteOfBit(address));
-    return holder[UInt(address[2:0])];
+    let holder = ByteOfBit(address);
+    LastRead = if IsPort(holder) then Latch(holder) else SeenDirectly(holder, Latch(holder));
+    return LastRead[UInt(address[2:0])];
 end;
 
 // The stack grows upwards in internal RAM, and SP names its last byte. A chip lets SP wrap round

@@ -30,6 +30,12 @@ pub trait Bench {
         Input::Ended
     }
 
+    /// The instruction at this full address reads a byte of [`Setup::fed`](crate::Setup::fed), which
+    /// holds `value`. Gives what it is to see.
+    fn feed(&mut self, _instruction: u32, _cell: Cell, value: u8) -> u8 {
+        value
+    }
+
     /// An instruction with a probe has run.
     fn executed(&mut self, _step: Step) -> ControlFlow<()> {
         ControlFlow::Continue(())
@@ -59,6 +65,36 @@ pub enum Input {
     Byte(u8),
     NotYet,
     Ended,
+}
+
+/// A byte that an instruction can read as data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cell {
+    Internal(u8),
+    Sfr(u8),
+    External(u16),
+}
+
+impl Cell {
+    /// How many have a [`Self::number`].
+    pub(crate) const COUNT: usize = 3 << 16;
+
+    /// Its address, with the model's `Memory` on top.
+    pub(crate) fn number(self) -> usize {
+        match self {
+            Self::Internal(address) => address.into(),
+            Self::Sfr(address) => 1 << 16 | usize::from(address),
+            Self::External(address) => 2 << 16 | usize::from(address),
+        }
+    }
+
+    fn new(memory: u64, address: u64) -> Self {
+        match memory {
+            0 => Self::Internal(address as u8),
+            1 => Self::Sfr(address as u8),
+            _ => Self::External(address as u16),
+        }
+    }
 }
 
 /// An instruction, and the state after it.
@@ -144,6 +180,10 @@ impl Host for Wiring<'_> {
                 last_read: number(6) as u8,
                 last_written: (number(6) >> 8) as u8,
             })),
+            Hook::Feed => {
+                let cell = Cell::new(number(1), number(2));
+                Value::Bits(8, self.bench.feed(number(0) as u32, cell, number(3) as u8).into())
+            }
             Hook::BankedCode => self.code.byte(number(0)),
             Hook::BankedBreakpoint => self.code.breakpoint(number(0)),
             Hook::HardwareRead | Hook::HardwareWrite | Hook::ChooseHandler => {

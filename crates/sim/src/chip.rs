@@ -5,9 +5,9 @@ use lockstep_asl_eval::{Silent, Value};
 
 use crate::bench::{NEVER, Wiring};
 use crate::code::Code;
-use crate::model::{CUSTOM_TIMES, File, HELD, Model, PROOF, unsigned};
+use crate::model::{CUSTOM_TIMES, FED, File, HELD, Model, PROOF, unsigned};
 use crate::pins::Drive;
-use crate::{Bench, Core, Image, Outcome, PinScript, Reason, Register, Registers, Times};
+use crate::{Bench, Cell, Core, Image, Outcome, PinScript, Reason, Register, Registers, Times};
 
 const INTERNAL_BYTES: usize = 0x100;
 const EXTERNAL_BYTES: usize = 0x10000;
@@ -27,6 +27,8 @@ pub struct Setup {
     pub ram: Ram,
     /// The instructions and vectors of which the [`Bench`] hears, by full address.
     pub probes: Vec<u32>,
+    /// The bytes whose reads the [`Bench`] may replace.
+    pub fed: Vec<Cell>,
     pub pins: PinScript,
     /// Whether the [`Bench`] hears of the pins.
     pub watches_pins: bool,
@@ -48,6 +50,7 @@ impl Default for Setup {
             halt: Halt::default(),
             ram: Ram::default(),
             probes: Vec::new(),
+            fed: Vec::new(),
             pins: PinScript::default(),
             watches_pins: false,
             has_instant_input: false,
@@ -97,12 +100,24 @@ pub struct Chip {
     conflict: Option<u8>,
 }
 
+/// The whole state of a chip.
+pub struct Snapshot(Vec<Value>);
+
 impl Chip {
     pub fn new(image: &Image, setup: Setup) -> Self {
         let holds_xram = setup.pins.named.keys().any(|it| matches!(it, Register::Xram(_)));
         let mut variants = setup.variants();
         variants.extend(holds_xram.then_some(HELD));
+        variants.extend((!setup.fed.is_empty()).then_some(FED));
         let (code, mut model) = Code::load(image, &setup, &variants);
+        if !setup.fed.is_empty() {
+            let mut words = vec![0u64; Cell::COUNT / 64];
+            setup
+                .fed
+                .iter()
+                .for_each(|cell| words[cell.number() / 64] |= 1 << (cell.number() % 64));
+            model.set_vectors("FedAddresses", &words);
+        }
         if let Some(times) = setup.own_times() {
             set_times(&mut model, times);
         }
@@ -113,6 +128,17 @@ impl Chip {
         let conflict = setup.pins.conflict_with(&setup.core);
         let drives = setup.pins.drives.into_iter();
         Self { model, halt: setup.halt, drives, code, conflict }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot(self.model.snapshot())
+    }
+
+    /// Goes back to a snapshot from before any run, which is far quicker than a new chip. `pins`
+    /// must name the same registers as those of its setup.
+    pub fn restart(&mut self, snapshot: &Snapshot, pins: PinScript) {
+        self.model.restore(&snapshot.0);
+        self.drives = pins.drives.into_iter();
     }
 
     /// Runs on until more than `max_cycles` have passed since reset, at the latest.

@@ -17,10 +17,11 @@ pub(crate) enum Hook {
     HardwareRead,
     HardwareWrite,
     ChooseHandler,
+    Feed,
 }
 
 impl Hook {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::SerialOutput,
         Self::SerialInput,
         Self::CycleOfNextDrive,
@@ -35,6 +36,7 @@ impl Hook {
         Self::HardwareRead,
         Self::HardwareWrite,
         Self::ChooseHandler,
+        Self::Feed,
     ];
 
     pub fn name(self) -> &'static str {
@@ -53,6 +55,7 @@ impl Hook {
             Self::HardwareRead => "HardwareRead",
             Self::HardwareWrite => "HardwareWrite",
             Self::ChooseHandler => "ChooseHandler",
+            Self::Feed => "Feed",
         }
     }
 }

@@ -19,12 +19,12 @@ mod pins;
 mod trace;
 mod waveform;
 
-pub use bench::{Bench, Input, Registers, Step};
-pub use chip::{Chip, DEFAULT_BANK_REGISTER, Halt, Ram, Setup, Space, specification};
+pub use bench::{Bench, Cell, Input, Registers, Step};
+pub use chip::{Chip, DEFAULT_BANK_REGISTER, Halt, Ram, Setup, Snapshot, Space, specification};
 pub use cores::{Core, Times};
 pub use image::Image;
 pub use input::InputStream;
 pub use outcome::{Outcome, Reason};
-pub use pins::{PinScript, REGISTERS, Register};
+pub use pins::{LAST_INTERRUPT, PORTS, PinScript, REGISTERS, Register};
 pub use trace::Tracer;
 pub use waveform::Waveform;

@@ -41,6 +41,7 @@ const FILES: [File; 15] = [
 /// A variant replaces some `impdef` functions of the 8052, so other runs pay nothing for it.
 pub const BANKED: File = asl!("variants/banked.asl");
 pub const HELD: File = asl!("variants/held.asl");
+pub const FED: File = asl!("variants/fed.asl");
 pub const PROOF: File = asl!("variants/proof.asl");
 pub const CUSTOM_TIMES: File = asl!("times/custom.asl");
 pub const GENERIC: [File; 3] =
@@ -78,8 +79,18 @@ impl Model {
 
     /// The program, and the value that each of its globals has now.
     pub fn into_parts(self) -> (Program, Vec<Value>) {
-        let globals = self.program.globals.keys().map(|id| self.state.global(id).clone()).collect();
+        let globals = self.snapshot();
         (self.program, globals)
+    }
+
+    pub fn snapshot(&self) -> Vec<Value> {
+        self.program.globals.keys().map(|id| self.state.global(id).clone()).collect()
+    }
+
+    pub fn restore(&mut self, snapshot: &[Value]) {
+        for (id, value) in self.program.globals.keys().zip(snapshot) {
+            self.state.global_mut(id).clone_from(value);
+        }
     }
 
     pub fn get(&self, name: &str) -> &Value {

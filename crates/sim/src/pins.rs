@@ -10,7 +10,7 @@ use crate::lines::lines;
 
 /// That of a file which names none.
 const VERSION: u64 = 2;
-const LAST_INTERRUPT: u8 = 63;
+pub const LAST_INTERRUPT: u8 = 63;
 
 /// The addresses of the 8052's special function registers.
 pub const REGISTERS: [u8; 26] = [
@@ -18,7 +18,7 @@ pub const REGISTERS: [u8; 26] = [
     0xb0, 0xb8, 0xc8, 0xca, 0xcb, 0xcc, 0xcd, 0xd0, 0xe0, 0xf0,
 ];
 
-const PORTS: [u8; 4] = [0x80, 0x90, 0xa0, 0xb0];
+pub const PORTS: [u8; 4] = [0x80, 0x90, 0xa0, 0xb0];
 
 /// The pins that have a second use, by their number from P0.0.
 pub(crate) const NAMED_PINS: [(&str, u32); 8] = [
@@ -120,14 +120,37 @@ impl PinScript {
                 }
             }
         }
+        script.look_ahead();
+        Ok(script)
+    }
+
+    /// With these interrupts raised too, each by its cycle and its number.
+    #[must_use]
+    pub fn with_requests(&self, requests: impl IntoIterator<Item = (u64, u8)>) -> Self {
+        let mut script = self.clone();
+        for (cycle, number) in requests {
+            let earlier = &self.drives[..self.drives.partition_point(|it| it.cycle <= cycle)];
+            let levels = earlier.last().unwrap_or(&Drive::NOTHING).levels;
+            let setting = Some(Setting::Request(number, true));
+            script.drives.push(Drive { cycle, levels, setting, ..Drive::NOTHING });
+        }
+        script.drives.sort_by_key(|drive| drive.cycle);
+        script.look_ahead();
+        script
+    }
+
+    pub fn last_cycle(&self) -> u64 {
+        self.drives.last().map_or(0, |drive| drive.cycle)
+    }
+
+    fn look_ahead(&mut self) {
         let mut raised = 0;
-        for drive in script.drives.iter_mut().rev() {
+        for drive in self.drives.iter_mut().rev() {
             if let Some(Setting::Request(number, true)) = drive.setting {
                 raised |= 1 << number;
             }
             drive.yet_to_rise = raised;
         }
-        Ok(script)
     }
 
     /// A register that the file holds, though the core does more than store it.

@@ -13,6 +13,7 @@ use lockstep_source::{self as source, LabelId, Symbol, TypeId};
 
 use crate::emit::Dump;
 use crate::failure::Failure;
+use crate::inputs::Scenario;
 use crate::link_inputs::Linked;
 use crate::pipeline::{BackEnd, Compiled, Fitted, Front, Stages, cycles_of, least_cycles_of};
 use crate::stack_guard::Recursion;
@@ -39,6 +40,8 @@ pub struct Build {
     pub(crate) timing: Timing,
     /// What the world does to the machine.
     pub(crate) pins: PinScript,
+    /// What its volatile reads give in a run, and when interrupts are raised.
+    pub(crate) replay: Option<Scenario>,
     pub(crate) dump: Option<Dump>,
     /// Only a program with a source and with recursion has this.
     pub(crate) recursion: Option<Recursion>,
@@ -65,6 +68,7 @@ impl Build {
             least_cycles: least_cycles_of(&source, &back.costs),
             timing: options.target.core.timing.for_image(&back.linked.image),
             pins: options.pins.clone(),
+            replay: None,
             recursion: None,
             overflow_labels: source::shape::overflow_labels(&source),
             source,
@@ -160,6 +164,11 @@ impl Build {
 
     pub(crate) fn lin(&self) -> &Lin {
         Stages::made(&self.back.stages.lin)
+    }
+
+    /// Whether the other stages can only follow a run of the machine.
+    pub(crate) fn is_led_by_machine(&self) -> bool {
+        self.marked.touches_hardware || self.replay.is_some()
     }
 
     /// Whether it has handlers, be they only assembly.

@@ -21,25 +21,27 @@ use crate::{Build, Ending, Event, Outcome, RunOptions, Stage, run};
 
 const STRETCH: u64 = 4096;
 
-/// The program gets no input. Gives warnings of what could not be compared.
+/// The serial port receives `input`. Gives warnings of what could not be compared, and the run.
 pub fn check(
     build: &Build,
     sources: &SourceMap,
     max_cycles: u64,
-) -> Result<Vec<Diagnostic>, Diagnostic> {
-    if build.marked.touches_hardware {
-        return hardware::check(build, max_cycles);
+    input: &[u8],
+) -> Result<(Vec<Diagnostic>, Outcome), Diagnostic> {
+    if build.is_led_by_machine() {
+        return hardware::check(build, max_cycles, input);
     }
-    let mut checker = Checker { build, sources, max_cycles, uninitialised: Uninitialised::Fault };
-    let (mut expected, Outcome { ending, warning, exceeded, .. }) =
-        checker.hashes(build.first_stage(), None);
+    let mut checker =
+        Checker { build, sources, max_cycles, input, uninitialised: Uninitialised::Fault };
+    let (mut expected, first) = checker.hashes(build.first_stage(), None);
+    let (ending, warning) = (first.ending.clone(), first.warning.clone());
     if let Ending::Faulted(error) = ending {
         return Err(error);
     }
     if warning.is_some() {
         checker.uninitialised = Uninitialised::Zero;
     }
-    let mut warnings = Vec::from_iter(warning.iter().cloned().chain(exceeded));
+    let mut warnings = Vec::from_iter(first.warnings().cloned());
     for stage in build.stages().skip(1) {
         let (found, outcome) = checker.hashes(stage, Some(&expected));
         let ends_alike = match (&ending, outcome.ending) {
@@ -47,7 +49,7 @@ pub fn check(
             // The machine is the last stage, so the rest of the trace is needed no more.
             (_, Ending::Faulted(error)) if error.code == END_OF_INPUT => {
                 expected = checker.hashes_until_input();
-                let message = "the machine was compared only until the program reads input";
+                let message = "the machine was compared only until the program reads more input than there is";
                 let cut_short = Diagnostic::warning(END_OF_INPUT, message);
                 warnings.push(Diagnostic { span: error.span, ..cut_short });
                 true
@@ -66,7 +68,7 @@ pub fn check(
     if let Ending::Stopped(span) = ending {
         warnings.push(not_ended(max_cycles).at(span));
     }
-    Ok(warnings)
+    Ok((warnings, first))
 }
 
 fn not_ended(max_cycles: u64) -> Diagnostic {
@@ -102,6 +104,7 @@ struct Checker<'a> {
     build: &'a Build,
     sources: &'a SourceMap,
     max_cycles: u64,
+    input: &'a [u8],
     /// For the stages after the source.
     uninitialised: Uninitialised,
 }
@@ -118,7 +121,7 @@ impl Checker<'_> {
             observe(count - 1, event)
         };
         let max_cycles = self.max_cycles;
-        let input = &mut std::iter::empty();
+        let input = &mut self.input.iter().copied();
         let options = RunOptions { stage, max_cycles, input, observer: &mut observer };
         match stage {
             Stage::Source => run(self.build, options),
@@ -137,7 +140,7 @@ impl Checker<'_> {
         (trace.finish(), outcome)
     }
 
-    /// The first stage's, up to and including its first read.
+    /// The first stage's, up to and including its first read past the end of the input.
     fn hashes_until_input(&self) -> Vec<u64> {
         let mut trace = Trace::default();
         let mut has_read = false;
@@ -145,7 +148,7 @@ impl Checker<'_> {
             if !has_read {
                 trace.add(position, event);
             }
-            has_read |= matches!(event, Event::Receive(_));
+            has_read |= event == Event::Receive(None);
             !has_read
         });
         trace.finish()

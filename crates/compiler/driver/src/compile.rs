@@ -6,6 +6,7 @@ use lockstep_diagnostics::{Diagnostic, FileId, SourceMap};
 use crate::emit::Dump;
 use crate::failure::Failure;
 use crate::input::Language;
+use crate::inputs::{Inputs, Scenario};
 use crate::{
     Analysis, Build, Emit, Options, Wanted, fit, link_inputs, module, pipeline, report, sdcc,
     stack_guard, text,
@@ -22,7 +23,11 @@ pub struct Attempt {
 
 pub fn build(inputs: &[FileId], options: &Options, sources: &mut SourceMap) -> Attempt {
     let mut diagnostics = Vec::new();
-    match build_any(inputs, options.clone(), sources, &mut diagnostics) {
+    let build = build_any(inputs, options.clone(), sources, &mut diagnostics).and_then(|build| {
+        let read = |file| Scenario::read(sources.file(file), &Inputs::of(&build));
+        Ok(Build { replay: options.replay.map(read).transpose()?, ..build })
+    });
+    match build {
         Ok(mut build) => {
             let emitted = match options.emit {
                 Some(Emit::Listing) => Some(Ok(report::listing(&build, sources))),

@@ -12,13 +12,16 @@ use lockstep_diagnostics::{Diagnostic, Span};
 use lockstep_joint::link::{Watch, vector_offset};
 use lockstep_joint::syntax::{Callee, Line, Statement};
 use lockstep_mcs51::{CostLabel, EntryKind, Image, Mnemonic, sfr};
-use lockstep_sim::{self as sim, Bench, Chip, Halt, Input, Ram, Reason, Setup, Step};
+use lockstep_sim::{
+    self as sim, Bench, Cell, Chip, Halt, Input, Ram, Reason, Setup, Snapshot, Step,
+};
 use lockstep_source::host::Host;
 use lockstep_source::linking::Start;
 use lockstep_source::{External, LabelId};
 
 use self::probes::{Flow, Probe, probes};
 use crate::blame::mismatch;
+use crate::inputs::{Feed, Inputs};
 use crate::replay::Recorder;
 use crate::run::Meter;
 use crate::{Build, Ending};
@@ -32,57 +35,78 @@ pub(crate) const UNMODELLED: &str = "unmodelled";
 const VECTORS: u8 = 64;
 const LJMP: u8 = 0x02;
 
-/// Gives the ending, and the cycles that the model has counted.
-pub(crate) fn run<'a>(
+/// A build's image on its chip, ready for any number of runs.
+pub(crate) struct Machine<'a> {
     build: &'a Build,
-    ram: Ram,
-    meter: &'a mut Meter<'_, '_>,
-    recorder: Option<&'a mut Recorder>,
-) -> (Ending, u64) {
-    let image = &build.back.linked.image;
-    let probes = probes(build, recorder.is_some());
-    let probed = (0..).zip(&probes).filter_map(|(at, probe)| probe.and(Some(at)));
-    let default = build.target.setup();
-    let setup = Setup {
-        halt: image.halt.map_or(default.halt, Halt::At),
-        ram,
-        probes: probed.chain(vectors()).collect(),
-        pins: build.pins.clone(),
-        has_instant_input: reads_through_library(build),
-        bank_register: bank_register(image).unwrap_or(default.bank_register),
-        bank_window: build.source.linking.window(),
-        ..default
-    };
-    let max_cycles = meter.max_cycles();
-    let mut follower = Follower {
-        build,
-        host: meter,
-        recorder,
-        probes,
-        account: None,
-        carried: 0,
-        calls: Vec::new(),
-        cycles: 0,
-        boot_loader_cycles: 0,
-        is_lost: false,
-        ending: None,
-    };
-    let started = match build.source.linking.start {
-        Start::Compiled => follower.cross(&image.reset_labels, None),
-        _ => follower.lose_track("the image starts with code of the program's own"),
-    };
-    if let ControlFlow::Break(ending) = started {
-        return (ending, 0);
+    probes: Vec<Option<Probe<'a>>>,
+    chip: Chip,
+    reset: Snapshot,
+}
+
+impl<'a> Machine<'a> {
+    /// Only a machine that `is_recorded` can be fed `inputs`.
+    pub fn new(build: &'a Build, ram: Ram, is_recorded: bool, inputs: Option<&Inputs>) -> Self {
+        let image = &build.back.linked.image;
+        let probes = probes(build, is_recorded);
+        let probed = (0..).zip(&probes).filter_map(|(at, probe)| probe.and(Some(at)));
+        let default = build.target.setup();
+        let setup = Setup {
+            halt: image.halt.map_or(default.halt, Halt::At),
+            ram,
+            probes: probed.chain(vectors()).collect(),
+            fed: inputs.map_or(Vec::new(), Inputs::cells),
+            pins: build.pins.clone(),
+            has_instant_input: reads_through_library(build),
+            bank_register: bank_register(image).unwrap_or(default.bank_register),
+            bank_window: build.source.linking.window(),
+            ..default
+        };
+        let mut chip = Chip::new(&with_boot_loader(build), setup);
+        chip.set_pc(code_start(build));
+        Self { build, probes, reset: chip.snapshot(), chip }
     }
-    let mut chip = Chip::new(&with_boot_loader(build), setup);
-    chip.set_pc(code_start(build));
-    let outcome = chip.run(max_cycles, &mut follower);
-    let cycles = outcome.cycles - follower.boot_loader_cycles;
-    (follower.finish(&outcome), cycles)
+
+    /// Runs from reset. Gives the ending, and the cycles that the model has counted.
+    pub fn run(
+        &mut self,
+        meter: &mut Meter,
+        recorder: Option<&mut Recorder>,
+        feed: Option<&mut Feed>,
+    ) -> (Ending, u64) {
+        let build = self.build;
+        let requests = feed.iter().flat_map(|feed| &feed.scenario.interrupts);
+        let pins = build.pins.with_requests(requests.map(|it| (it.cycle, it.number)));
+        self.chip.restart(&self.reset, pins);
+        let max_cycles = meter.max_cycles();
+        let mut follower = Follower {
+            build,
+            host: meter,
+            recorder,
+            feed,
+            probes: &self.probes,
+            account: None,
+            carried: 0,
+            calls: Vec::new(),
+            cycles: 0,
+            boot_loader_cycles: 0,
+            is_lost: false,
+            ending: None,
+        };
+        let started = match build.source.linking.start {
+            Start::Compiled => follower.cross(&build.back.linked.image.reset_labels, None),
+            _ => follower.lose_track("the image starts with code of the program's own"),
+        };
+        if let ControlFlow::Break(ending) = started {
+            return (ending, 0);
+        }
+        let outcome = self.chip.run(max_cycles, &mut follower);
+        let cycles = outcome.cycles - follower.boot_loader_cycles;
+        (follower.finish(&outcome), cycles)
+    }
 }
 
 /// The library's `getchar` does not set the serial port up, so its input has to come at once.
-fn reads_through_library(build: &Build) -> bool {
+pub(crate) fn reads_through_library(build: &Build) -> bool {
     use lockstep_joint::syntax::{Exit, Step};
     let mut lines = build.lin().units.values().flat_map(|unit| &unit.code.lines);
     lines.any(|line| match line {
@@ -104,7 +128,7 @@ fn code_start(build: &Build) -> u16 {
 }
 
 /// The one that a return from a bank restores.
-fn bank_register(image: &Image) -> Option<u8> {
+pub(crate) fn bank_register(image: &Image) -> Option<u8> {
     let leave = image.entries.iter().find(|entry| entry.name == lockstep_c::TRAMPOLINES[1])?;
     let later = image.instructions.iter().skip_while(|placed| placed.address < leave.address);
     let decoded = later.map_while(|placed| Some(image.decode(placed.address)?.0));
@@ -158,11 +182,12 @@ pub(crate) trait Listener: Host {
     fn poll(&mut self, is_waiting: bool) -> Input;
 }
 
-struct Follower<'a> {
+struct Follower<'a, 'b> {
     build: &'a Build,
     host: &'a mut dyn Listener,
     recorder: Option<&'a mut Recorder>,
-    probes: Vec<Option<Probe<'a>>>,
+    feed: Option<&'a mut Feed<'b>>,
+    probes: &'a [Option<Probe<'a>>],
     account: Option<Account>,
     /// The cycles of the edge that is being taken, which its first label pays for.
     carried: u64,
@@ -175,7 +200,7 @@ struct Follower<'a> {
     ending: Option<Ending>,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> Follower<'a, '_> {
     fn follow(&mut self, step: &Step) -> ControlFlow<Ending> {
         // A vector is probed for its interrupt, whatever stands there.
         let Some(&Some(Probe { flow, watch })) =
@@ -188,7 +213,7 @@ impl<'a> Follower<'a> {
         self.cycles = step.cycles.max(self.cycles);
         self.carried = extra;
         if !matches!(flow, Flow::Call { .. }) {
-            self.record(|recorder| recorder.access(watch, step));
+            self.access(watch, step);
         }
         let pc = step.next;
         let at = Some(step);
@@ -245,7 +270,7 @@ impl<'a> Follower<'a> {
                 }
                 let depth = self.calls.len();
                 self.record(|recorder| recorder.return_to(depth));
-                self.record(|recorder| recorder.access(watch, step));
+                self.access(watch, step);
                 self.cross(resume, at)
             }
         }
@@ -345,6 +370,14 @@ impl<'a> Follower<'a> {
         ControlFlow::Continue(())
     }
 
+    fn access(&mut self, watch: Watch, step: &Step) {
+        let Some(recorder) = &mut self.recorder else { return };
+        if let Some(feed) = self.feed.as_mut().filter(|_| watch.read.is_some()) {
+            feed.number_last(recorder.accesses());
+        }
+        recorder.access(watch, step);
+    }
+
     fn record(&mut self, note: impl FnOnce(&mut Recorder)) {
         self.recorder.as_deref_mut().map(note);
     }
@@ -406,7 +439,8 @@ impl<'a> Follower<'a> {
     /// None if the machine has halted.
     fn early_ending(&self, outcome: &sim::Outcome) -> Option<Ending> {
         // Labels are paid in advance, so the host meets the limit first unless other time passes.
-        let has_other_time = self.is_lost || self.build.marked.touches_hardware;
+        let has_other_time =
+            self.is_lost || self.build.marked.touches_hardware || self.feed.is_some();
         Some(match outcome.reason {
             Reason::InputEnded => {
                 let message = "the program reads past the end of its input";
@@ -447,14 +481,25 @@ impl<'a> Follower<'a> {
     }
 }
 
-impl Bench for Follower<'_> {
+impl Bench for Follower<'_, '_> {
     fn send(&mut self, byte: u8) -> ControlFlow<()> {
         self.host.send(byte);
         ControlFlow::Continue(())
     }
 
     fn receive(&mut self, is_waiting: bool) -> Input {
-        self.host.poll(is_waiting)
+        match self.feed.as_mut().and_then(|feed| feed.receive()) {
+            Some(byte) => Input::Byte(byte),
+            None => self.host.poll(is_waiting),
+        }
+    }
+
+    /// Only a volatile read may see another value, since the stages follow no other.
+    fn feed(&mut self, instruction: u32, cell: Cell, value: u8) -> u8 {
+        let own =
+            self.probes.get(instruction as usize).and_then(|probe| probe.as_ref()?.watch.read);
+        let seen = own.or_else(|| self.calls.last()?.watch.read);
+        self.feed.as_mut().zip(seen).map_or(value, |(feed, seen)| feed.read(cell, seen, value))
     }
 
     fn executed(&mut self, step: Step) -> ControlFlow<()> {

@@ -22,6 +22,8 @@ pub struct Options {
     pub emit: Option<Emit>,
     /// For runs on the machine.
     pub pins: lockstep_sim::PinScript,
+    /// A file of inputs that `--check` has written.
+    pub replay: Option<FileId>,
     /// As `--check` does. A debug build of the compiler always does.
     pub verifies_each_pass: bool,
     /// The software stacks that the image tests. [`crate::build`] fills it in.

@@ -3,7 +3,7 @@
 mod interpret;
 mod meter;
 
-pub(crate) use interpret::interpret;
+pub(crate) use interpret::{interpret, interpret_mid};
 pub(crate) use meter::Meter;
 
 use cranelift_entity::SecondaryMap;
@@ -11,7 +11,8 @@ use lockstep_diagnostics::{Diagnostic, Severity, Span};
 use lockstep_sim::{Input, Ram};
 use lockstep_source::{FuncId, LabelId};
 
-use crate::{Build, Stage, machine, replay};
+use crate::machine::{self, Machine};
+use crate::{Build, Stage, replay};
 
 /// A hundred seconds on a chip at 12 MHz.
 pub const DEFAULT_MAX_CYCLES: u64 = 100_000_000;
@@ -61,6 +62,9 @@ pub struct Outcome {
     pub least_cycles: u64,
     /// How often each label was crossed.
     pub crossings: SecondaryMap<LabelId, u64>,
+    /// The most cycles that have passed before a label was crossed for the first time, since the
+    /// last such label.
+    pub longest_lull: u64,
     /// The first branch on an uninitialised value, if the result does not depend on it.
     pub warning: Option<Diagnostic>,
     /// A warning for each pragma that the source stage has gone past, and for a full software stack.
@@ -118,7 +122,7 @@ pub fn run(build: &Build, options: RunOptions) -> Outcome {
         return Meter::new(build, options, Uninitialised::Fault)
             .outcome(Ending::Faulted(error), None);
     }
-    if build.marked.touches_hardware {
+    if build.is_led_by_machine() {
         let follower = Some(options.stage).filter(|&stage| stage != Stage::Machine);
         return run_on_hardware(build, follower.as_slice(), options);
     }
@@ -181,7 +185,7 @@ pub(crate) fn run_once(
         return meter.outcome(ending, None);
     }
     let ram = if ram.is_some() { Ram::Zero } else { Ram::Arbitrary };
-    let (ending, cycles) = machine::run(build, ram, &mut meter, None);
+    let (ending, cycles) = Machine::new(build, ram, false, None).run(&mut meter, None, None);
     meter.outcome(ending, Some(cycles))
 }
 

@@ -34,6 +34,8 @@ pub enum Answer {
 pub enum Effort {
     /// One short search, in which products and quotients may have any value.
     Brief,
+    /// One search of so many conflicts, for a goal that is probably possible.
+    Limited(u64),
     /// With sweeping, and then so many conflicts.
     Thorough(u64),
 }
@@ -82,6 +84,9 @@ impl Solver {
 
     /// Looks for values that make `goal` and all assumptions true.
     pub fn find(&mut self, goal: Wire, effort: Effort) -> Answer {
+        if let Effort::Limited(conflicts) = effort {
+            return self.search(goal, conflicts, true);
+        }
         let answer = self.search(goal, FIRST_CONFLICTS, false);
         let (Answer::Unknown, Effort::Thorough(conflicts)) = (answer, effort) else {
             return answer;

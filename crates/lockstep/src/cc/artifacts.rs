@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use lockstep_driver::{Analysis, Wanted, report};
 
 use super::stack::Deep;
-use super::{Build, Proof};
+use super::{Build, Check, Checker, Proof};
 use crate::{Diagnostic, Error};
 
 /// What `lockstep cc` can write or print. Each is made when it is asked for.
@@ -51,7 +51,7 @@ impl Build {
         Ok(Artifacts { build: self, analysis, detail, warnings, evidence: Default::default() })
     }
 
-    fn analysis(&self, detail: Detail) -> Deep<Analysis<'_>> {
+    pub(super) fn analysis(&self, detail: Detail) -> Deep<Analysis<'_>> {
         self.inner.with(|build| Deep::new(Analysis::new(build, detail.wanted())))
     }
 }
@@ -92,6 +92,16 @@ impl Artifacts<'_> {
         self.analysed(Detail::Bounds, |analysis| {
             report::costs_json(analysis, &self.build.sources, self.evidence)
         })
+    }
+
+    /// As `--check`: searches for inputs, compares all stages on them, and puts the figures into the
+    /// cost file. It fails if the first run does, which has only the user's own inputs.
+    pub fn check(&mut self, checker: &Checker) -> Result<Check, Error> {
+        let check = self.analysis.with(|analysis| checker.run(self.build, analysis))?;
+        self.evidence.check =
+            Some(report::Checked { labels: check.labels, crossed: check.crossed });
+        self.evidence.dearest_run_cycles = check.dearest_run;
+        Ok(check)
     }
 
     /// Puts the figures of a proof into the cost file.

@@ -54,9 +54,10 @@ impl Compiler {
         let attempt = self.open_inputs(&mut map).and_then(|files| {
             let emit = self.emit.as_deref().map(emit::find).transpose()?;
             let facts = self.facts.iter().map(|path| map.read(path)).collect::<Result<_, _>>()?;
+            let replay = self.replay.as_ref().map(|path| map.read(path)).transpose()?;
             let verifies_each_pass = self.check;
             let options =
-                driver::Options { emit, facts, verifies_each_pass, ..self.options.clone() };
+                driver::Options { emit, facts, replay, verifies_each_pass, ..self.options.clone() };
             Ok(pipeline(&files, &options, &mut map))
         });
         let sources = Sources::new(map);
@@ -85,14 +86,5 @@ impl Build {
     /// The target file, the inputs and the headers. Text that is in no file is listed by its name.
     pub fn files_read(&self) -> &[PathBuf] {
         &self.files_read
-    }
-
-    /// As `--check`: runs the program at every stage, and fails unless all agree. Gives warnings of
-    /// what could not be compared.
-    pub fn check(&self) -> Result<Vec<Diagnostic>, Error> {
-        match self.inner.with(|build| driver::check(build, &self.sources, self.max_cycles)) {
-            Ok(warnings) => Ok(self.sources.diagnostics(warnings)),
-            Err(error) => Err(self.sources.error(error)),
-        }
     }
 }

@@ -28,6 +28,7 @@
 
 mod artifacts;
 mod build;
+mod check;
 mod emit;
 mod hex;
 mod library;
@@ -41,6 +42,7 @@ mod warnings;
 
 pub use artifacts::{Artifacts, Detail};
 pub use build::{Attempt, Build};
+pub use check::{Check, Checker, DEFAULT_EFFORT, Finding};
 pub use emit::{describe_passes, pass_names};
 pub use hex::Hex;
 pub use library::Library;
@@ -67,6 +69,7 @@ pub struct Compiler {
     options: driver::Options,
     target_file: Option<PathBuf>,
     facts: Vec<PathBuf>,
+    replay: Option<PathBuf>,
     emit: Option<String>,
     warnings: Warnings,
     check: bool,
@@ -127,6 +130,7 @@ impl Compiler {
             options: driver::Options::default(),
             target_file: None,
             facts: Vec::new(),
+            replay: None,
             emit: None,
             warnings: Warnings::default(),
             check: false,
@@ -269,6 +273,13 @@ impl Compiler {
         self
     }
 
+    /// As `--replay`: in a run and in a check, volatile reads and interrupts follow this file.
+    #[must_use]
+    pub fn replay(mut self, path: impl Into<PathBuf>) -> Self {
+        self.replay = Some(path.into());
+        self
+    }
+
     /// As `--max-cycles`.
     #[must_use]
     pub fn max_cycles(mut self, cycles: u64) -> Self {
@@ -299,10 +310,10 @@ impl Compiler {
 
     pub fn compile(&self) -> Result<Compiled, Error> {
         let build = self.build().result?;
-        let artifacts = build.artifacts(Detail::Bounds)?;
+        let mut artifacts = build.artifacts(Detail::Bounds)?;
         let mut warnings = [build.warnings(), artifacts.warnings()].concat();
         if self.check {
-            warnings.extend(build.check()?);
+            warnings.extend(artifacts.check(&Checker::default())?.into_warnings()?);
         }
         Ok(Compiled {
             hex: artifacts.hex(),

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use lockstep::cc::{self, Artifacts, Build, Compiler, Detail, Proof};
+use lockstep::cc::{self, Artifacts, Build, Compiler, Detail};
 use lockstep::{Diagnostic, Error};
 
 use crate::console::{Console, Failed};
 use crate::dependencies::Dependencies;
+use crate::evidence::Evidence;
 use crate::files::write_all;
 use crate::program::{Program, number};
 use crate::tools::side_files;
@@ -70,15 +71,8 @@ pub struct Arguments {
     /// Print the best and worst case of each function, the response of each handler, and the deepest calls
     #[arg(long)]
     bounds: bool,
-    /// Run the program at every stage, and fail unless all agree
-    #[arg(long)]
-    check: bool,
-    /// Prove that the image does what the optimised program does, in just its labels' cycles
-    #[arg(long)]
-    prove: bool,
-    /// Prove this image, which has the same layout, in place of the build's own
-    #[arg(long, value_name = "IMAGE.hex", requires = "prove")]
-    against: Option<PathBuf>,
+    #[command(flatten)]
+    evidence: Evidence,
     /// Print the source with cycles in the margin
     #[arg(long)]
     lines: bool,
@@ -167,13 +161,11 @@ fn finish(
     if arguments.bounds || arguments.report.is_some() {
         console.report_all(&artifacts.missing_bounds());
     }
-    if arguments.check {
-        console.report_all(&console.accept(build.check())?);
-    }
+    let evidence = &arguments.evidence;
     let read =
-        [build.files_read(), arguments.program.pins.as_slice(), arguments.against.as_slice()]
-            .concat();
-    let proof = arguments.prove.then(|| prove(&build, arguments, console)).transpose()?;
+        [build.files_read(), arguments.program.pins.as_slice(), &evidence.files_read()].concat();
+    let check = evidence.check(&mut artifacts, &arguments.main_output(), &read, console)?;
+    let proof = evidence.prove(&build, console)?;
     if let Some(proof) = &proof {
         artifacts.add_proof(proof);
         // The cost file tells how far the proof has got, but no image is written.
@@ -187,6 +179,7 @@ fn finish(
 
     let mut outputs = image_files(arguments, &build, &artifacts);
     outputs.extend(other_files(arguments, &artifacts, console)?);
+    outputs.extend(evidence.lcov.clone().zip(check.as_ref().map(|it| it.lcov.clone().into())));
     if arguments.as_sdcc {
         let image = arguments.output_for(&arguments.program.inputs[0], "ihx");
         let beside = side_files::of_link(&image, &arguments.program.inputs, compiler, &artifacts);
@@ -201,21 +194,13 @@ fn finish(
     }
     if arguments.bounds {
         console.print(artifacts.bounds() + "\n")?;
+        check.iter().try_for_each(|check| console.print(&check.dearest_calls))?;
     }
     if !arguments.as_sdcc {
         console.print(artifacts.summary())?;
     }
+    check.iter().try_for_each(|check| console.print(&check.summary))?;
     proof.map_or(Ok(()), |proof| console.print(proof.summary))
-}
-
-fn prove(build: &Build, arguments: &Arguments, console: &Console) -> Result<Proof, Failed> {
-    let bar = console.progress("proving {wide_bar} {percent}% in {elapsed}");
-    let proof = build.prove(arguments.against.as_deref(), |done, total| {
-        bar.set_length(total as u64);
-        bar.set_position(done as u64);
-    });
-    bar.finish_and_clear();
-    console.accept(proof)
 }
 
 /// The HEX file and its rule for `make`, if they are wanted.
@@ -322,7 +307,7 @@ fn preprocess(compiler: &Compiler, arguments: &Arguments, console: &Console) -> 
 
 impl Arguments {
     fn compiler(&self, console: &Console) -> Result<Compiler, Failed> {
-        let mut compiler = self.program.compiler(console)?.check(self.check);
+        let mut compiler = self.program.compiler(console)?.check(self.evidence.check);
         for (function, time) in &self.budgets {
             compiler = match *time {
                 Time::Cycles(cycles) => compiler.budget(function, cycles),
@@ -355,10 +340,20 @@ impl Arguments {
     fn asks_for_another_output(&self) -> bool {
         let files = [&self.bin, &self.map, &self.costs, &self.annotate, &self.report];
         files.iter().any(|file| file.is_some())
-            || self.against.is_some()
+            || self.evidence.against.is_some()
             || self.bounds
             || self.lines
             || self.emit.is_some()
+    }
+
+    /// The file beside which others are written.
+    fn main_output(&self) -> PathBuf {
+        let others = [&self.bin, &self.costs, &self.report].into_iter().flatten();
+        let other = others.filter(|_| self.output.is_none()).next().cloned();
+        let path = other.unwrap_or_else(|| self.output_for(&self.program.inputs[0], "ihx"));
+        // A device such as `/dev/null` has no folder of the user's.
+        let is_device = path.metadata().is_ok_and(|it| !it.is_file());
+        if is_device { beside(Path::new(""), &self.program.inputs[0], "ihx") } else { path }
     }
 
     /// As in SDCC, `-o` may name a folder, and the output is then named after the input.

@@ -5,6 +5,7 @@ mod asl_run;
 mod cc;
 mod console;
 mod dependencies;
+mod evidence;
 mod explore;
 mod files;
 mod help;

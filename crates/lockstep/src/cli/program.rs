@@ -40,6 +40,9 @@ pub struct Program {
     /// In a run, drive pins and raise interrupts from this file, with lines such as `100 P3.2=0`
     #[arg(long, value_name = "FILE")]
     pub pins: Option<PathBuf>,
+    /// In a run, take volatile reads and interrupts from this file, which `--check` has written
+    #[arg(long, value_name = "FILE.json")]
+    replay: Option<PathBuf>,
     #[arg(long, hide = true, value_parser = sdcc::flag)]
     sdcc: Vec<SdccOption>,
     #[command(flatten)]
@@ -120,6 +123,7 @@ impl Program {
         if let Some(path) = &self.pins {
             compiler = compiler.pins(console.accept(PinScript::read(path))?);
         }
+        compiler = self.replay.iter().fold(compiler, Compiler::replay);
         for input in &self.inputs {
             compiler = match input.to_str() {
                 Some("-") => compiler.source_bytes("<stdin>", console.accept(cc::read(input))?),

@@ -22,9 +22,13 @@ fn complaint(damage: impl FnOnce(&mut Stages)) -> String {
     let mut sources = SourceMap::default();
     let file = sources.add("test.c", PROGRAM);
     let mut build = build(&[file], &Options::default(), &mut sources).build.unwrap();
-    assert_eq!(check(&build, &sources, DEFAULT_MAX_CYCLES), Ok(Vec::new()));
+    assert_eq!(
+        check(&build, &sources, DEFAULT_MAX_CYCLES, &[]).map(|(warnings, _)| warnings),
+        Ok(Vec::new())
+    );
     damage(&mut build.back.stages);
-    let error = check(&build, &sources, DEFAULT_MAX_CYCLES).unwrap_err();
+    let error =
+        check(&build, &sources, DEFAULT_MAX_CYCLES, &[]).map(|(warnings, _)| warnings).unwrap_err();
     assert_eq!(error.code, "stage-mismatch");
     error.message
 }

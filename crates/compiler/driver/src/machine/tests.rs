@@ -19,9 +19,9 @@ fn compile(text: &str) -> (Build, SourceMap) {
 
 fn complaint(text: &str, spoil: impl FnOnce(&mut Build)) -> String {
     let (mut build, sources) = compile(text);
-    assert!(check(&build, &sources, 10_000).is_ok());
+    assert!(check(&build, &sources, 10_000, &[]).map(|(warnings, _)| warnings).is_ok());
     spoil(&mut build);
-    let error = check(&build, &sources, 10_000).unwrap_err();
+    let error = check(&build, &sources, 10_000, &[]).map(|(warnings, _)| warnings).unwrap_err();
     assert_eq!(error.code, "stage-mismatch");
     error.message.strip_prefix("the machine stage is wrong: ").unwrap().to_owned()
 }

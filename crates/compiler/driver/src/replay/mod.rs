@@ -6,9 +6,8 @@
 
 mod record;
 
-pub(crate) use record::Recorder;
+pub(crate) use record::{Recorder, Tapes};
 
-use std::sync::mpsc::Receiver;
 use std::thread;
 
 use lockstep_diagnostics::Diagnostic;
@@ -18,8 +17,10 @@ use lockstep_source::{FuncId, LabelId, LabelKind};
 
 use self::record::{Chunk, Record};
 use crate::blame::mismatch;
+use crate::inputs::{Feed, Inputs};
+use crate::machine::Machine;
 use crate::run::{Meter, interpret};
-use crate::{Build, Ending, STACK_BYTES, Stage, machine};
+use crate::{Build, Ending, STACK_BYTES, Stage};
 
 /// The machine's ending and cycles, unless one of `stages` has gone another way.
 pub(crate) fn run(build: &Build, stages: &[Stage], meter: &mut Meter) -> (Ending, u64) {
@@ -30,30 +31,51 @@ pub(crate) fn run(build: &Build, stages: &[Stage], meter: &mut Meter) -> (Ending
             for root in build.source.roots() {
                 let chunks = recorder.subscribe(root);
                 let builder = thread::Builder::new().stack_size(STACK_BYTES / 8);
-                followers
-                    .push(builder.spawn_scoped(scope, move || follow(build, stage, root, chunks)));
+                followers.push(builder.spawn_scoped(scope, move || {
+                    Replay::new(build, &mut chunks.into_iter(), &mut ()).follow(stage, root)
+                }));
             }
         }
-        let (ending, cycles) = machine::run(build, Ram::Arbitrary, meter, Some(&mut recorder));
+        let inputs = build.replay.as_ref().map(|_| Inputs::of(build));
+        let mut feed =
+            inputs.as_ref().zip(build.replay.clone()).map(|(inputs, it)| Feed::new(inputs, it));
+        let mut machine = Machine::new(build, Ram::Arbitrary, true, inputs.as_ref());
+        let (ending, cycles) = machine.run(meter, Some(&mut recorder), feed.as_mut());
         recorder.finish();
-        let verdicts = followers.into_iter().map(|follower| match follower {
-            Ok(thread) => {
-                let (verdict, exceeded) =
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                meter.exceeded.extend(exceeded);
-                verdict
-            }
+        let followed = followers.into_iter().map(|follower| match follower {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(error) => {
-                Verdict::Differs(Diagnostic::error("io", format!("cannot start a thread: {error}")))
+                let error = Diagnostic::error("io", format!("cannot start a thread: {error}"));
+                Followed { verdict: Verdict::Differs(error), exceeded: Vec::new() }
             }
         });
-        let problem = verdicts.collect::<Vec<_>>().into_iter().find_map(|verdict| match verdict {
+        (conclude(ending, followed, &mut meter.exceeded), cycles)
+    })
+}
+
+/// The machine's `ending`, unless a stage has gone another way.
+pub(crate) fn conclude(
+    ending: Ending,
+    followed: impl Iterator<Item = Followed>,
+    exceeded: &mut Vec<Diagnostic>,
+) -> Ending {
+    let mut problem = None;
+    for followed in followed {
+        exceeded.extend(followed.exceeded);
+        problem = problem.or(match followed.verdict {
             Verdict::FaultAtEnd(_) if ending.is_unmodelled() => None,
             Verdict::FaultAtEnd(error) | Verdict::Differs(error) => Some(error),
             Verdict::Agrees => None,
         });
-        (problem.map_or(ending, Ending::Faulted), cycles)
-    })
+    }
+    problem.map_or(ending, Ending::Faulted)
+}
+
+/// How one stage has followed one root.
+pub(crate) struct Followed {
+    verdict: Verdict,
+    /// The warnings of pragmas that it has gone past.
+    exceeded: Vec<Diagnostic>,
 }
 
 enum Verdict {
@@ -63,40 +85,18 @@ enum Verdict {
     FaultAtEnd(Diagnostic),
 }
 
-/// Also gives the warnings of pragmas that were exceeded.
-fn follow(
-    build: &Build,
-    stage: Stage,
-    root: FuncId,
-    chunks: Receiver<Chunk>,
-) -> (Verdict, Vec<Diagnostic>) {
-    let chunk = Chunk::default();
-    let mut replay = Replay {
-        build,
-        chunks,
-        chunk,
-        position: 0,
-        last_label: None,
-        owes_clear: false,
-        state: State::Following,
-        exceeded: Vec::new(),
-    };
-    let ending = interpret(build, stage, root, None, &mut replay);
-    if let Ending::Halted(result) = ending {
-        replay.expect(Record::Halt(result));
-    }
-    let verdict = match (replay.state, ending) {
-        (State::Differs { found, recorded }, _) => {
-            Verdict::Differs(replay.explain(stage, &found, recorded))
-        }
-        (State::Following, Ending::Faulted(error)) if replay.next().is_none() => {
-            Verdict::FaultAtEnd(error)
-        }
-        (State::Following, Ending::Faulted(error)) => Verdict::Differs(error),
-        _ => Verdict::Agrees,
-    };
-    (verdict, replay.exceeded)
+/// Hears what a stage does while it follows the record.
+pub(crate) trait Onlooker {
+    /// Another root is followed from here on.
+    fn start(&mut self) {}
+    fn cross(&mut self, _label: LabelId) {}
+    fn enter(&mut self, _function: FuncId) {}
+    fn leave(&mut self) {}
+    /// A byte has been read or written, after so many others in all roots.
+    fn access(&mut self, _number: u32) {}
 }
+
+impl Onlooker for () {}
 
 #[derive(Clone, Copy)]
 enum State {
@@ -117,9 +117,11 @@ enum Wish {
     UndefinedWrite,
 }
 
-struct Replay<'a> {
+/// The host of a stage that follows one root's record.
+pub(crate) struct Replay<'a> {
     build: &'a Build,
-    chunks: Receiver<Chunk>,
+    chunks: &'a mut dyn Iterator<Item = Chunk>,
+    onlooker: &'a mut dyn Onlooker,
     chunk: Chunk,
     position: usize,
     last_label: Option<LabelId>,
@@ -129,14 +131,54 @@ struct Replay<'a> {
     exceeded: Vec<Diagnostic>,
 }
 
-impl Replay<'_> {
+impl<'a> Replay<'a> {
+    pub fn new(
+        build: &'a Build,
+        chunks: &'a mut dyn Iterator<Item = Chunk>,
+        onlooker: &'a mut dyn Onlooker,
+    ) -> Self {
+        Self {
+            build,
+            chunks,
+            onlooker,
+            chunk: Chunk::default(),
+            position: 0,
+            last_label: None,
+            owes_clear: false,
+            state: State::Following,
+            exceeded: Vec::new(),
+        }
+    }
+
+    pub fn follow(mut self, stage: Stage, root: FuncId) -> Followed {
+        let ending = interpret(self.build, stage, root, None, &mut self);
+        if let Ending::Halted(result) = ending {
+            self.expect(Record::Halt(result));
+        }
+        let verdict = match (self.state, ending) {
+            (State::Differs { found, recorded }, _) => {
+                Verdict::Differs(self.explain(stage, &found, recorded))
+            }
+            (State::Following, Ending::Faulted(error)) if self.next().is_none() => {
+                Verdict::FaultAtEnd(error)
+            }
+            (State::Following, Ending::Faulted(error)) => Verdict::Differs(error),
+            _ => Verdict::Agrees,
+        };
+        Followed { verdict, exceeded: self.exceeded }
+    }
+
     fn next(&mut self) -> Option<Record> {
         while self.position == self.chunk.len() {
-            self.chunk = self.chunks.recv().ok()?;
+            self.chunk = self.chunks.next()?;
             self.position = 0;
         }
         self.position += 1;
-        Some(self.chunk[self.position - 1])
+        let (record, number) = self.chunk[self.position - 1];
+        if let Record::Read(_) | Record::Write(_) = record {
+            self.onlooker.access(number);
+        }
+        Some(record)
     }
 
     fn next_past_clear(&mut self) -> Option<Record> {
@@ -201,7 +243,18 @@ impl Host for Replay<'_> {
     fn cross(&mut self, label: LabelId) -> Result<(), Stopped> {
         self.expect(Record::Label(label)).ok_or(Stopped)?;
         self.last_label = Some(label);
+        self.onlooker.cross(label);
         Ok(())
+    }
+
+    fn enter(&mut self, function: FuncId) {
+        self.onlooker.enter(function);
+    }
+
+    fn leave(&mut self) {
+        if matches!(self.state, State::Following) {
+            self.onlooker.leave();
+        }
     }
 
     fn exceed(&mut self, warning: Diagnostic) {
@@ -232,9 +285,15 @@ impl Host for Replay<'_> {
         let labels = &self.build.source.labels;
         let is_inside =
             |it| matches!(it, Record::Label(id) if labels[id].kind == LabelKind::Assembly);
-        let end = Record::Label(end);
-        while self.take(Wish::Exactly(end), is_inside).ok_or(Stopped)? != end {}
-        Ok(())
+        while let Some(Record::Label(label)) =
+            self.take(Wish::Exactly(Record::Label(end)), is_inside)
+        {
+            self.onlooker.cross(label);
+            if label == end {
+                return Ok(());
+            }
+        }
+        Err(Stopped)
     }
 
     fn send(&mut self, byte: u8) {

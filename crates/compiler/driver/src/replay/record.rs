@@ -28,7 +28,11 @@ pub enum Record {
     Halt(i16),
 }
 
-pub type Chunk = Arc<[Record]>;
+/// A record, and how many volatile accesses of all roots have come before it.
+pub type Entry = (Record, u32);
+pub type Chunk = Arc<[Entry]>;
+/// The whole streams of a run.
+pub type Tapes = SecondaryMap<FuncId, Vec<Chunk>>;
 
 /// What else the crossing of a label means.
 #[derive(Clone, Default)]
@@ -43,9 +47,9 @@ enum Meaning {
 
 #[derive(Clone, Default)]
 struct Stream {
-    records: Vec<Record>,
+    records: Vec<Entry>,
     /// Those of calls that have interrupted the active one. They follow it in the stream.
-    deferred: Vec<Record>,
+    deferred: Vec<Entry>,
     readers: Vec<SyncSender<Chunk>>,
 }
 
@@ -55,14 +59,17 @@ struct Activation {
     /// The depth of calls at its start.
     depth: usize,
     /// Its records, if it has interrupted itself.
-    held: Option<Vec<Record>>,
+    held: Option<Vec<Entry>>,
 }
 
+#[derive(Default)]
 pub struct Recorder {
     meanings: SecondaryMap<LabelId, Meaning>,
     streams: SecondaryMap<FuncId, Stream>,
     active: Vec<Activation>,
     has_lost_reader: bool,
+    accesses: u32,
+    tapes: Option<Tapes>,
 }
 
 impl Recorder {
@@ -81,7 +88,16 @@ impl Recorder {
                 meanings[end] = Meaning::Outputs(assembly.code.outputs().to_vec());
             }
         }
-        Self { meanings, streams: SecondaryMap::new(), active: Vec::new(), has_lost_reader: false }
+        Self { meanings, ..Self::default() }
+    }
+
+    /// Keeps all records, for stages that follow once the run has ended.
+    pub fn with_tapes(self) -> Self {
+        Self { tapes: Some(Tapes::new()), ..self }
+    }
+
+    pub fn accesses(&self) -> u32 {
+        self.accesses
     }
 
     pub fn subscribe(&mut self, root: FuncId) -> Receiver<Chunk> {
@@ -91,7 +107,7 @@ impl Recorder {
     }
 
     pub fn has_readers(&self) -> bool {
-        self.streams.values().any(|stream| !stream.readers.is_empty())
+        self.tapes.is_some() || self.streams.values().any(|stream| !stream.readers.is_empty())
     }
 
     /// A stage stops reading only if it has found something wrong.
@@ -154,13 +170,16 @@ impl Recorder {
     }
 
     /// Ends every stream.
-    pub fn finish(mut self) {
+    pub fn finish(mut self) -> Tapes {
         for root in self.streams.keys() {
             self.flush(root);
         }
+        self.tapes.unwrap_or_default()
     }
 
     fn push(&mut self, record: Record) {
+        let record = (record, self.accesses);
+        self.accesses = self.accesses.wrapping_add((!matches!(record.0, Record::Label(_))).into());
         let Some(&mut Activation { root, ref mut held, .. }) = self.active.last_mut() else {
             return;
         };
@@ -178,6 +197,9 @@ impl Recorder {
         let chunk: Chunk = records.drain(..).collect();
         for reader in readers {
             self.has_lost_reader |= reader.send(chunk.clone()).is_err();
+        }
+        if let Some(tapes) = &mut self.tapes {
+            tapes[root].push(chunk);
         }
     }
 }

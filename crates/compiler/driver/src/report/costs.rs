@@ -48,6 +48,8 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Checked>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub dearest_run_cycles: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<Proved>,
 }
 

@@ -26,7 +26,7 @@ pub(crate) fn interpret(
     let code = &build.back.linked.image.bytes;
     let result = match stage {
         Stage::Source | Stage::Machine => return interpret_source(build, root, host),
-        Stage::Mid => interpret_mid(build, root, ram, host),
+        Stage::Mid => interpret_mid(build, root, ram, host, &mut ()),
         Stage::Rtl => joint::run(Stages::made(rtl), root, layout, code, ram, host),
         Stage::Ertl => joint::run(Stages::made(ertl), root, layout, code, ram, host),
         Stage::Ltl => joint::run(Stages::made(ltl), root, layout, code, ram, host),
@@ -58,11 +58,12 @@ fn interpret_source(build: &Build, root: FuncId, host: &mut dyn Host) -> Ending 
     }
 }
 
-fn interpret_mid(
+pub(crate) fn interpret_mid(
     build: &Build,
     root: FuncId,
     ram_at_reset: Option<u8>,
     host: &mut dyn Host,
+    observer: &mut impl mid::Observer,
 ) -> Result<i16, Failure> {
     let layout = &build.back.linked.layout;
     let constants = layout.bases.iter().filter_map(|(base, &address)| match base {
@@ -81,5 +82,5 @@ fn interpret_mid(
         callee_sets: &build.calls.sets,
         depth_limits: &layout.depth_limits,
     };
-    mid::run(Stages::made(&stages_to_run(build, Stage::Mid).mid), root, &world, host)
+    mid::run(Stages::made(&stages_to_run(build, Stage::Mid).mid), root, &world, host, observer)
 }

@@ -16,6 +16,9 @@ pub(crate) struct Meter<'a, 'b> {
     options: RunOptions<'b>,
     cycles: u64,
     crossings: SecondaryMap<LabelId, u64>,
+    /// When a label was last crossed for the first time.
+    last_news: u64,
+    longest_lull: u64,
     is_wanted: bool,
     uninitialised: Uninitialised,
     first_guess: Option<Diagnostic>,
@@ -23,17 +26,15 @@ pub(crate) struct Meter<'a, 'b> {
 }
 
 impl<'a, 'b> Meter<'a, 'b> {
-    pub(super) fn new(
-        build: &'a Build,
-        options: RunOptions<'b>,
-        uninitialised: Uninitialised,
-    ) -> Self {
+    pub fn new(build: &'a Build, options: RunOptions<'b>, uninitialised: Uninitialised) -> Self {
         let crossings = SecondaryMap::with_capacity(build.source.labels.len());
         Self {
             build,
             options,
             cycles: 0,
             crossings,
+            last_news: 0,
+            longest_lull: 0,
             is_wanted: true,
             uninitialised,
             first_guess: None,
@@ -46,7 +47,7 @@ impl<'a, 'b> Meter<'a, 'b> {
     }
 
     /// `counted` are the model's cycles.
-    pub(super) fn outcome(mut self, ending: Ending, counted: Option<u64>) -> Outcome {
+    pub fn outcome(mut self, ending: Ending, counted: Option<u64>) -> Outcome {
         self.exceeded.extend(self.overflow());
         let least = |(label, &count)| count * u64::from(self.build.least_cycles[label]);
         Outcome {
@@ -54,6 +55,7 @@ impl<'a, 'b> Meter<'a, 'b> {
             cycles: counted.unwrap_or(self.cycles),
             least_cycles: counted.unwrap_or_else(|| self.crossings.iter().map(least).sum()),
             crossings: self.crossings,
+            longest_lull: self.longest_lull,
             warning: self.first_guess,
             exceeded: self.exceeded,
         }
@@ -80,6 +82,10 @@ impl Host for Meter<'_, '_> {
             return Err(Stopped);
         }
         self.report(Event::Label(label));
+        if self.crossings[label] == 0 {
+            self.longest_lull = self.longest_lull.max(self.cycles - self.last_news);
+            self.last_news = self.cycles;
+        }
         self.cycles = cycles;
         self.crossings[label] += 1;
         Ok(())

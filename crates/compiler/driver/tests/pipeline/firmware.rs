@@ -60,7 +60,8 @@ fn check_says_what_it_has_not_compared() {
          void idle(void) __interrupt(0) { P1 = 0; }
          void main(void) { for (;;) { AUXR = P3; __asm__(\"nop\"); } }",
     );
-    let warnings = check(&compiled.build, &compiled.sources, 5000).unwrap();
+    let warnings =
+        check(&compiled.build, &compiled.sources, 5000, &[]).map(|(warnings, _)| warnings).unwrap();
     let texts = warnings.iter().map(|it| it.to_text(&compiled.sources, crate::Style::Plain));
     insta::assert_snapshot!(texts.collect::<String>());
 }

@@ -110,7 +110,7 @@ fn emitting(name: &str) -> Options {
 
 impl Compiled {
     fn check(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
-        check(&self.build, &self.sources, DEFAULT_MAX_CYCLES)
+        check(&self.build, &self.sources, DEFAULT_MAX_CYCLES, &[]).map(|(warnings, _)| warnings)
     }
 
     fn run(&self, stage: Stage) -> (Outcome, Vec<u8>) {

@@ -83,7 +83,10 @@ fn an_uninitialised_branch_that_changes_only_the_cycles_is_a_warning() {
 #[test]
 fn a_program_that_never_ends_is_compared_up_to_the_limit() {
     let compiled = compile("volatile char port; int main(void) { for (;;) port++; }");
-    let [warning] = &check(&compiled.build, &compiled.sources, 50_000).unwrap()[..] else {
+    let [warning] = &check(&compiled.build, &compiled.sources, 50_000, &[])
+        .map(|(warnings, _)| warnings)
+        .unwrap()[..]
+    else {
         panic!("one warning")
     };
     assert_eq!(warning.code, "cycle-limit");

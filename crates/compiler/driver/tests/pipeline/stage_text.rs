@@ -181,7 +181,13 @@ fn check_compares_with_the_text_before_any_pass() {
             v1:2 = resize v0
             halt v1";
     let Compiled { build, sources, .. } = read(Stage::Mid, text);
-    assert_eq!(check(&build, &sources, DEFAULT_MAX_CYCLES).unwrap_err().code, "stage-mismatch");
+    assert_eq!(
+        check(&build, &sources, DEFAULT_MAX_CYCLES, &[])
+            .map(|(warnings, _)| warnings)
+            .unwrap_err()
+            .code,
+        "stage-mismatch"
+    );
 }
 
 #[test]
@@ -248,7 +254,7 @@ fn build_and_use(stage: Stage, text: &str) {
         );
     }
     if let Some(build) = attempt.build {
-        let _ = check(&build, &sources, 2000);
+        let _ = check(&build, &sources, 2000, &[]).map(|(warnings, _)| warnings);
         report::costs_json(&Analysis::new(&build, Wanted::default()), &sources, Default::default());
     }
 }

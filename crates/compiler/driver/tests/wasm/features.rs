@@ -17,7 +17,7 @@ fn with_external(bytes: u32) -> Options {
 #[track_caller]
 fn result(text: &str, options: &Options) -> i16 {
     let (build, sources) = compile(text, options).unwrap();
-    check(&build, &sources, DEFAULT_MAX_CYCLES).unwrap();
+    check(&build, &sources, DEFAULT_MAX_CYCLES, &[]).map(|(warnings, _)| warnings).unwrap();
     let input = &mut std::iter::empty();
     let observer = &mut |_, _| true;
     let options =

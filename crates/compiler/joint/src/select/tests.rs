@@ -11,7 +11,7 @@ fn check(before: &str, after: &str) {
     let (program, declared) =
         parse::program(items(file, before).unwrap(), 0..0x100, start).unwrap();
     let context = &declared.context(Level::Speed);
-    assert_code(&code(&super::select(&program, context), context), after);
+    assert_code(&code(&super::select(&program, context).0, context), after);
 }
 
 #[test]

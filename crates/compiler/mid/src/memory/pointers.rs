@@ -52,7 +52,7 @@ pub struct Pointers {
     pub in_memory: SecondaryMap<FuncId, EntitySet<LocalId>>,
     holds: FxHashMap<Holder, Targets>,
     address_taken: FixedBitSet,
-    pub(crate) written: FixedBitSet,
+    pub written: FixedBitSet,
     /// The objects that assembly or hardware may write.
     pub(crate) changed_from_outside: FixedBitSet,
     arenas: FixedBitSet,

@@ -49,7 +49,8 @@ pub struct Memory<'a> {
 }
 
 impl Pointer {
-    fn plus(self, offset: u16) -> Self {
+    #[must_use]
+    pub fn plus(self, offset: u16) -> Self {
         Self { address: self.address.wrapping_add(offset), ..self }
     }
 }

@@ -7,10 +7,12 @@ mod depths;
 mod evaluate;
 mod fault;
 mod memory;
+mod observer;
 
 pub use depths::{DepthLimits, Depths};
 pub use fault::{Failure, Fault};
-pub use memory::World;
+pub use memory::{Pointer, World};
+pub use observer::{Observer, View};
 
 use cranelift_entity::EntityRef;
 use lockstep_source::host::Host;
@@ -20,7 +22,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::evaluate::{Word, evaluate, within_shape};
-use self::memory::{Memory, Pointer};
+use self::memory::Memory;
 use crate::{Access, Base, BlockId, Callee, Def, Exit, Function, InstKind, Program, Reach, Value};
 
 /// No stack of an 8051 holds more return addresses.
@@ -35,6 +37,7 @@ pub fn run(
     root: FuncId,
     world: &World,
     host: &mut dyn Host,
+    observer: &mut impl Observer,
 ) -> Result<i16, Failure> {
     let functions = world.layout.homes.iter().filter_map(|(&symbol, &home)| match (symbol, home) {
         (Symbol::Function(id), Home::Fixed(_, address)) => Some((address, id)),
@@ -68,8 +71,8 @@ pub fn run(
         origin = inst.map_or(block.exit_origin, |inst| inst.origin);
         machine.frame.next += 1;
         outcome = match inst {
-            Some(inst) => machine.instruction(&inst.kind).map(|()| None),
-            None => machine.exit(&block.exit),
+            Some(inst) => machine.instruction(&inst.kind, observer).map(|()| None),
+            None => machine.exit(&block.exit, observer),
         };
     }
     outcome.map(Option::unwrap_or_default).map_err(|fault| Failure { fault, origin })
@@ -148,7 +151,11 @@ impl<'a> Machine<'a> {
         Ok(Pointer { space, address: address as u16, volatile: access.volatile })
     }
 
-    fn instruction(&mut self, inst: &'a InstKind) -> Result<(), Fault> {
+    fn instruction(
+        &mut self,
+        inst: &'a InstKind,
+        observer: &mut impl Observer,
+    ) -> Result<(), Fault> {
         let function = self.frame.function;
         match *inst {
             InstKind::Compute(value) => {
@@ -180,11 +187,17 @@ impl<'a> Machine<'a> {
                 self.memory.fill(self.pointer(to)?, None, size, self.host)?
             }
             InstKind::Call { callee, ref arguments, ref results } => {
-                self.call(callee, &self.get_all(arguments), results)?
+                observer.pass(View(self), arguments);
+                self.call(callee, &self.get_all(arguments), results)?;
+                if let Callee::Direct(_) | Callee::Indirect(..) = callee {
+                    observer.receive(View(self), self.parameters());
+                    return Ok(());
+                }
             }
             InstKind::Cost(label) => self.host.cross(label).map_err(|_| Fault::Stopped)?,
             InstKind::Pad(_) => {}
         }
+        observer.executed(View(self), inst);
         Ok(())
     }
 
@@ -243,18 +256,34 @@ impl<'a> Machine<'a> {
 
     fn jump(&mut self, target: BlockId, arguments: &[Word]) {
         (self.frame.block, self.frame.next) = (target, 0);
-        self.set_all(&self.frame.function.blocks[target].parameters, arguments);
+        self.set_all(self.parameters(), arguments);
+    }
+
+    fn parameters(&self) -> &'a [Value] {
+        &self.frame.function.blocks[self.frame.block].parameters
     }
 
     /// Gives the program's result if it halts.
-    fn exit(&mut self, exit: &Exit) -> Result<Option<i16>, Fault> {
+    fn exit(&mut self, exit: &Exit, observer: &mut impl Observer) -> Result<Option<i16>, Fault> {
         match *exit {
-            Exit::Jump(target, ref arguments) => self.jump(target, &self.get_all(arguments)),
+            Exit::Jump(target, ref arguments) => {
+                observer.pass(View(self), arguments);
+                self.jump(target, &self.get_all(arguments));
+                observer.receive(View(self), self.parameters());
+            }
             Exit::Branch { condition, then, otherwise } => {
                 let holds = evaluate::holds(self.frame.function, condition, |it| self.get(it));
-                self.jump(if holds.ok_or(Fault::UndefinedBranch)? { then } else { otherwise }, &[]);
+                let holds = holds.ok_or(Fault::UndefinedBranch)?;
+                let (taken, other) = if holds { (then, otherwise) } else { (otherwise, then) };
+                observer.branch(View(self), condition, holds, other);
+                self.jump(taken, &[]);
             }
-            Exit::Return(ref values) => self.resume(&self.get_all(values))?,
+            Exit::Return(ref values) => {
+                let results = self.frame.results;
+                observer.pass(View(self), values);
+                self.resume(&self.get_all(values))?;
+                observer.receive(View(self), results);
+            }
             Exit::Halt(result) => {
                 return Ok(Some(self.get(result).ok_or(Fault::UndefinedResult)? as i16));
             }

@@ -1,0 +1,101 @@
+//! The trials that have done something new.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+use fastrand::Rng;
+use lockstep_source::{FuncId, LabelId};
+
+use super::dearest::Dearest;
+use super::trial::{Plan, Trial};
+use crate::Analysis;
+
+/// Their tapes take memory.
+const MAX_UNSOLVED: usize = 64;
+
+#[derive(Default)]
+pub struct Corpus {
+    plans: Vec<(Plan, u64)>,
+    /// For each label, a bit for each binary magnitude of the times that one trial has crossed it.
+    magnitudes: SecondaryMap<LabelId, u64>,
+    /// The plan with the dearest run of the program, and of each function that has a bound.
+    dearest: BTreeMap<Option<FuncId>, usize>,
+    /// The functions that have a bound. Any other can be made as dear as one likes.
+    is_bounded: SecondaryMap<FuncId, bool>,
+    /// With how many new labels each has crossed.
+    unsolved: Vec<(usize, Trial)>,
+}
+
+/// Small counts stand for themselves, so that each letter of a keyword that matches is news.
+fn magnitude(count: u64) -> u64 {
+    1 << if count <= 8 { count as u32 } else { (6 + count.ilog2()).min(63) }
+}
+
+impl Corpus {
+    pub fn new(analysis: &Analysis) -> Self {
+        let times = analysis.bounds().functions.iter();
+        let is_bounded =
+            times.map(|(id, time)| (id, time.is_some_and(|it| it.worst().is_ok()))).collect();
+        Self { is_bounded, ..Self::default() }
+    }
+
+    pub fn is_new(&self, trial: &Trial, dearest: &Dearest) -> bool {
+        let is_unseen = |(label, &count)| count > 0 && magnitude(count) > self.magnitudes[label];
+        self.plans.is_empty()
+            || trial.crossings.iter().any(is_unseen)
+            || self.records(trial, dearest).next().is_some()
+    }
+
+    fn records<'a>(
+        &'a self,
+        trial: &'a Trial,
+        dearest: &'a Dearest,
+    ) -> impl Iterator<Item = Option<FuncId>> {
+        let is_dearer = |(id, cycles): &(&FuncId, &u64)| {
+            self.is_bounded[**id] && Some(*cycles) > dearest.calls.get(id)
+        };
+        let calls = trial.dearest.calls.iter().filter(is_dearer).map(|(&id, _)| Some(id));
+        calls.chain((trial.dearest.program > dearest.program).then_some(None))
+    }
+
+    pub fn add(&mut self, trial: Trial, dearest: &mut Dearest) {
+        let records = Vec::from_iter(self.records(&trial, dearest));
+        self.dearest.extend(records.into_iter().map(|record| (record, self.plans.len())));
+        dearest.program = dearest.program.max(trial.dearest.program);
+        for (&id, &cycles) in &trial.dearest.calls {
+            dearest.calls.entry(id).and_modify(|most| *most = cycles.max(*most)).or_insert(cycles);
+        }
+        let mut new_labels = 0;
+        for (label, &count) in trial.crossings.iter().filter(|(_, count)| **count > 0) {
+            new_labels += usize::from(self.magnitudes[label] == 0);
+            self.magnitudes[label] = self.magnitudes[label].max(magnitude(count));
+        }
+        self.plans.push((trial.plan.clone(), trial.cycles));
+        self.remember(new_labels, trial);
+    }
+
+    /// Keeps a trial for the solver.
+    pub fn remember(&mut self, new_labels: usize, trial: Trial) {
+        if !trial.given.is_empty() {
+            self.unsolved.push((new_labels.min(1), trial));
+            self.unsolved.sort_by_key(|&(rank, _)| rank);
+            self.unsolved.drain(..self.unsolved.len().saturating_sub(MAX_UNSOLVED));
+        }
+    }
+
+    /// The latest that has crossed a new label, or else the latest.
+    pub fn next_to_solve(&mut self) -> Option<Trial> {
+        self.unsolved.pop().map(|(_, trial)| trial)
+    }
+
+    /// With the cycles of its run.
+    pub fn choose(&self, rng: &mut Rng) -> Option<&(Plan, u64)> {
+        let count = Some(self.plans.len()).filter(|&count| count > 0)?;
+        let position = match rng.u8(..4) {
+            0 => self.dearest.get(&None).copied(),
+            1 => rng.choice(self.dearest.values()).copied(),
+            _ => None,
+        };
+        self.plans.get(position.unwrap_or_else(|| rng.usize(..count).max(rng.usize(..count))))
+    }
+}

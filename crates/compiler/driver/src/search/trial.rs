@@ -1,0 +1,172 @@
+//! One run with chosen inputs.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use fastrand::Rng;
+use lockstep_diagnostics::Diagnostic;
+use lockstep_sim::Ram;
+use lockstep_source::{FuncId, LabelId};
+use rustc_hash::FxHashMap;
+
+use super::dearest::{Dearest, Stopwatch};
+use crate::inputs::{Draw, Feed, Given, Inputs, Scenario, Trust};
+use crate::machine::{END_OF_INPUT, Machine};
+use crate::replay::{Followed, Onlooker, Recorder, Replay, Tapes, conclude};
+use crate::run::{Meter, Uninitialised};
+use crate::{Analysis, Build, Ending, Event, Outcome, RunOptions, Stage};
+
+pub const LEAST_PATIENCE: u64 = 20_000;
+/// A run of a program that does not end takes at most so many times its patience.
+const LONGEST_RUN: u64 = 8;
+/// The work of starting the machine, and of starting a stage for each byte of the image.
+const START_WORK: u64 = 4000;
+const WORK_PER_BYTE: u64 = 1;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub scenario: Scenario,
+    /// The run stops once it has crossed no new label for so many cycles.
+    pub patience: u64,
+    /// Reads that the scenario lacks give what the chip holds.
+    pub is_natural: bool,
+}
+
+pub struct Trial {
+    /// With the values that the run has read, and no others.
+    pub plan: Plan,
+    pub cycles: u64,
+    pub crossings: SecondaryMap<LabelId, u64>,
+    pub dearest: Dearest,
+    /// A fault, a pragma that does not hold, or a stage that goes another way.
+    pub problem: Option<Diagnostic>,
+    pub tapes: Tapes,
+    pub given: FxHashMap<u32, Given>,
+    pub withheld: [bool; 3],
+    pub work: u64,
+    ending: Ending,
+}
+
+pub struct Bench<'a> {
+    analysis: &'a Analysis<'a>,
+    inputs: &'a Inputs,
+    machine: Machine<'a>,
+    roots: Vec<FuncId>,
+    /// Enough for all that the first run has done.
+    pub patience: u64,
+    /// Whether that run has ended.
+    pub ends: bool,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(analysis: &'a Analysis, inputs: &'a Inputs, first: &Outcome) -> Self {
+        let build = analysis.build;
+        let ends = matches!(first.ending, Ending::Halted(_));
+        let needed = if ends { 2 * first.cycles } else { first.longest_lull };
+        Self {
+            analysis,
+            inputs,
+            machine: Machine::new(build, Ram::Arbitrary, true, Some(inputs)),
+            roots: build.source.roots().collect(),
+            patience: needed + LEAST_PATIENCE,
+            ends,
+        }
+    }
+
+    pub fn build(&self) -> &'a Build {
+        self.analysis.build
+    }
+
+    pub fn first_plan(&self) -> Plan {
+        let scenario = self.build().replay.clone().unwrap_or_default();
+        Plan { scenario, patience: self.patience, is_natural: true }
+    }
+
+    /// Runs the machine, and lets the source follow.
+    pub fn run(&mut self, plan: Plan, trust: Trust, max_cycles: u64, rng: Rng) -> Trial {
+        let Plan { scenario, patience, is_natural } = plan;
+        let build = self.build();
+        let (mut seen, mut deadline) = (EntitySet::new(), patience);
+        let observer = &mut |event, cycles: u64| {
+            if matches!(event, Event::Label(label) if seen.insert(label)) {
+                deadline = cycles + patience;
+            }
+            cycles <= deadline
+        };
+        let max_cycles = max_cycles.min(patience.saturating_mul(LONGEST_RUN));
+        let options = RunOptions {
+            stage: Stage::Machine,
+            max_cycles,
+            input: &mut std::iter::empty(),
+            observer,
+        };
+        let mut meter = Meter::new(build, options, Uninitialised::Fault);
+        let mut recorder = Recorder::new(build).with_tapes();
+        let mut feed = Feed::new(self.inputs, scenario).drawing(Draw::new(rng, trust, is_natural));
+        let (ending, cycles) = self.machine.run(&mut meter, Some(&mut recorder), Some(&mut feed));
+        // Time in which the chip sleeps is no work.
+        let Outcome { ending, cycles: busy, crossings, mut exceeded, .. } =
+            meter.outcome(ending, None);
+        feed.trim(cycles);
+        let mut trial = Trial {
+            plan: Plan { scenario: feed.scenario, patience, is_natural: false },
+            cycles,
+            crossings,
+            dearest: Dearest::default(),
+            problem: None,
+            tapes: recorder.finish(),
+            given: feed.given,
+            withheld: feed.withheld,
+            work: busy + START_WORK,
+            ending,
+        };
+        let mut stopwatch = Stopwatch::new(build);
+        let followed = self.follow(&trial, Stage::Source, &mut stopwatch);
+        trial.work += self.start_work(followed.len());
+        trial.dearest = stopwatch.dearest;
+        let ending = conclude(trial.ending.clone(), followed.into_iter(), &mut exceeded);
+        // A period is a promise that raised interrupts need not keep.
+        if matches!(ending, Ending::Halted(_)) && trial.plan.scenario.interrupts.is_empty() {
+            trial.dearest.program = Some(cycles);
+        }
+        trial.problem = problem_of(ending).or(exceeded.into_iter().next());
+        trial.problem = trial.problem.or_else(|| trial.dearest.excess(self.analysis));
+        trial
+    }
+
+    /// Lets the other stages follow too, and gives the work.
+    pub fn compare(&self, trial: &mut Trial) -> u64 {
+        let stages =
+            self.build().stages().filter(|it| ![Stage::Source, Stage::Machine].contains(it));
+        let followed = Vec::from_iter(stages.flat_map(|stage| self.follow(trial, stage, &mut ())));
+        let work = 2 * trial.work + self.start_work(followed.len()) / 4;
+        trial.problem =
+            problem_of(conclude(trial.ending.clone(), followed.into_iter(), &mut Vec::new()));
+        work
+    }
+
+    fn follow(&self, trial: &Trial, stage: Stage, onlooker: &mut dyn Onlooker) -> Vec<Followed> {
+        let follow = |root| {
+            onlooker.start();
+            Replay::new(self.build(), &mut trial.tapes[root].iter().cloned(), onlooker)
+                .follow(stage, root)
+        };
+        self.roots.iter().copied().filter(|&root| trial.has_run(root)).map(follow).collect()
+    }
+
+    fn start_work(&self, stages: usize) -> u64 {
+        (stages * self.build().back.linked.image.size()) as u64 * WORK_PER_BYTE
+    }
+}
+
+impl Trial {
+    pub fn has_run(&self, root: FuncId) -> bool {
+        self.tapes[root].iter().any(|chunk| !chunk.is_empty())
+    }
+}
+
+fn problem_of(ending: Ending) -> Option<Diagnostic> {
+    match ending {
+        _ if ending.is_unmodelled() => None,
+        Ending::Faulted(error) if error.code != END_OF_INPUT => Some(error),
+        _ => None,
+    }
+}
