@@ -58,7 +58,7 @@ def check(binary: Path, target: str, level: str, case: Case) -> str:
     program: list[str | Path] = [*case.files, "--target", target, level, "--max-cycles", str(MAX_CYCLES)]
     with tempfile.TemporaryDirectory() as folder:
         cost_file = Path(folder, "costs.json")
-        done = execute(binary, "cc", *program, "--check", "--costs", cost_file)
+        done = execute(binary, "cc", *program, "--check", "--effort", "1", "--costs", cost_file)
         if "error[memory-overflow]" in done.stderr or "error[address]" in done.stderr:
             return "too large"
         if done.returncode != 0:

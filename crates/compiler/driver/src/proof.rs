@@ -1,5 +1,8 @@
 //! `--prove`: hands a build to the prover, and words what it has found.
 
+#[cfg(test)]
+pub(crate) mod faults;
+
 use itertools::Itertools;
 use lockstep_diagnostics::Diagnostic;
 use lockstep_joint::syntax::UnitId;

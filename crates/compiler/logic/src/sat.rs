@@ -62,6 +62,10 @@ impl Sat {
         (outcome != lbool::UNDEF).then_some(outcome == lbool::TRUE)
     }
 
+    pub fn propagations(&self) -> u64 {
+        self.solver.num_propagations()
+    }
+
     /// The value of a gate in the last model, if it has clauses.
     pub fn model(&self, position: usize) -> Option<bool> {
         let literal = (*self.literals.get(position)?).filter(|_| self.has_model)?;

@@ -66,6 +66,11 @@ impl Solver {
         self.assumptions.contains(&wire)
     }
 
+    /// A measure of the time that SAT has taken, which is the same in every run.
+    pub fn work(&self) -> u64 {
+        self.sat.as_ref().map_or(0, Sat::propagations)
+    }
+
     /// The lanes whose samples meet the assumptions.
     pub fn live(&mut self) -> u64 {
         let lanes = self.assumptions.iter().map(|&wire| self.samples.of(&self.circuit, wire));

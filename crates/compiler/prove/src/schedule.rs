@@ -67,6 +67,11 @@ pub fn prove(subject: &Subject, code: &[u8], progress: Progress) -> Report {
     let mut program = Program::new(subject, code);
     let mut results = time_routines(&mut program);
     let program = &program;
+    let own = (code != subject.linked.image.bytes).then(|| {
+        let mut own = Program::new(subject, &subject.linked.image.bytes);
+        own.routine_cycles.clone_from(&program.routine_cycles);
+        own
+    });
     let mut tasks = tasks(program);
     tasks.retain(|task| {
         task.step == Step::Selection || program.contracts[task.unit].kind != Kind::Routine
@@ -75,7 +80,7 @@ pub fn prove(subject: &Subject, code: &[u8], progress: Progress) -> Report {
 
     let (done, total) = (AtomicUsize::new(0), tasks.iter().map(|task| task.size).sum());
     let checked = in_parallel(program, &tasks, |&task, processor| {
-        let checked = prove_task(program, task, processor);
+        let checked = prove_task(program, own.as_ref(), task, processor);
         progress(done.fetch_add(task.size, Ordering::Relaxed) + task.size, total);
         checked
     });
@@ -105,7 +110,7 @@ fn time_routines(program: &mut Program) -> Vec<(Task, Checked)> {
     for unit in routines {
         let processor = processor.get_or_insert_with(|| Processor::new(program.subject.setup));
         let task = Task { unit, step: Step::Image, size: 0 };
-        let checked = prove_task(program, task, processor);
+        let checked = prove_task(program, None, task, processor);
         program.routine_cycles.extend(checked[0].1.cycles.map(|cycles| (unit, cycles)));
         results.push((task, checked));
     }
@@ -138,19 +143,36 @@ fn in_parallel<J: Sync, R: Send>(
     results.into_iter().map(|(_, result)| result).collect()
 }
 
-fn prove_task(program: &Program, task: Task, processor: &mut Processor) -> Checked {
-    let is_proved = |checked: &Checked| checked.iter().all(|(_, it)| it.problems.is_empty());
-    let statement = match program.contracts[task.unit].kind {
-        Kind::Routine => Statement::from([(ENTRY, (None, Facts::default()))]),
-        _ => search(program, task.unit, task.step, true, processor),
-    };
-    let checked = check(program, task, &statement, processor);
-    if is_proved(&checked) || statement.len() == 1 {
-        return checked;
+/// `own` is the build's own image, if another is proved.
+fn prove_task(
+    program: &Program,
+    own: Option<&Program>,
+    task: Task,
+    processor: &mut Processor,
+) -> Checked {
+    if program.contracts[task.unit].kind == Kind::Routine {
+        return check(
+            program,
+            task,
+            &Statement::from([(ENTRY, (None, Facts::default()))]),
+            processor,
+        );
     }
-    let slower =
-        check(program, task, &search(program, task.unit, task.step, false, processor), processor);
-    if is_proved(&slower) { slower } else { checked }
+    // The facts of its own image come first, since they fail just where the other starts to differ.
+    let guides = own.into_iter().chain([program]);
+    let mut first = None;
+    for (guide, is_hasty) in guides.flat_map(|guide| [(guide, true), (guide, false)]) {
+        let statement = search(guide, task.unit, task.step, is_hasty, processor);
+        let checked = check(program, task, &statement, processor);
+        if checked.iter().all(|(_, findings)| findings.problems.is_empty()) {
+            return checked;
+        }
+        first.get_or_insert(checked);
+        if statement.len() == 1 {
+            break;
+        }
+    }
+    first.expect("there is a guide")
 }
 
 fn check(

@@ -5,6 +5,7 @@ mod asl;
 mod asl0;
 mod builds;
 mod cc;
+mod check;
 mod explore;
 #[cfg(unix)]
 mod facts;
@@ -13,6 +14,7 @@ mod help;
 #[cfg(target_os = "linux")]
 mod limits;
 mod modules;
+mod proof;
 mod run;
 mod samples;
 mod saved;

@@ -125,6 +125,7 @@ impl<'a> Feed<'a> {
         let is_sure = self.draw.as_ref().is_some_and(|draw| draw.trust == Trust::Sure);
         if key == Key::RI && is_sure && self.inputs.has_serial_handler() {
             (value, free) = (1, 0);
+            self.withheld[Trust::Doubtful as usize] = true;
         }
         values[*taken] = value;
         self.last = Some(Given { key, index: *taken, value, free });

@@ -164,6 +164,8 @@ impl Run<'_, '_> {
                 unreachable!("`{}` is run elsewhere", id.name())
             }
         }
+        #[cfg(test)]
+        crate::proof::faults::plant(id, &mut self.stages);
         self.inspect(id)?;
         Ok(verdict.map_err(|violation| self.blame.violation(id, violation))?)
     }

@@ -59,16 +59,18 @@ pub(crate) fn conclude(
     followed: impl Iterator<Item = Followed>,
     exceeded: &mut Vec<Diagnostic>,
 ) -> Ending {
-    let mut problem = None;
+    let mut problems = Vec::new();
     for followed in followed {
         exceeded.extend(followed.exceeded);
-        problem = problem.or(match followed.verdict {
+        problems.extend(match followed.verdict {
             Verdict::FaultAtEnd(_) if ending.is_unmodelled() => None,
             Verdict::FaultAtEnd(error) | Verdict::Differs(error) => Some(error),
             Verdict::Agrees => None,
         });
     }
-    problem.map_or(ending, Ending::Faulted)
+    // After a fault in one root, the machine may go astray in any other.
+    let cause = problems.into_iter().min_by_key(|problem| problem.code == "stage-mismatch");
+    cause.map_or(ending, Ending::Faulted)
 }
 
 /// How one stage has followed one root.

@@ -1,6 +1,6 @@
 //! What a search has crossed, and how near it has come to the bounds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use itertools::Itertools;
@@ -26,16 +26,29 @@ pub fn coverage(analysis: &Analysis, sources: &SourceMap, search: &Search) -> St
         "crossed      {crossed:>6} of {labels:>5} labels, with all stages alike in {runs}\n"
     );
     let mut heading = "not crossed";
+    let uncrossed = search.labels.iter().filter(|&&label| search.crossings[label] == 0);
+    let uncrossed =
+        BTreeSet::from_iter(uncrossed.map(|&it| line_of(sources, build.source.labels[it].span)));
     for (file, lines) in by_line(build, sources, search) {
-        let missed =
-            Vec::from_iter(lines.iter().filter(|(_, it)| it.contains(&0)).map(|(line, _)| line));
-        if !missed.is_empty() {
-            let more = missed.len().checked_sub(MAX_LINES).filter(|&more| more > 0);
-            let more = more.map_or(String::new(), |more| format!(" and {more} more"));
-            let (name, lines) =
-                (sources.file(file).name(), missed.iter().take(MAX_LINES).join(", "));
-            _ = writeln!(text, "{:<13}{name}: {lines}{more}", std::mem::take(&mut heading));
+        let missed = lines.iter().filter(|(line, _)| uncrossed.contains(&(file, **line)));
+        let (wholly, partly): (Vec<_>, _) = missed.partition(|(_, counts)| counts.contains(&0));
+        let parts = [("", wholly), ("in some copies only: ", partly)];
+        let parts = parts.iter().filter(|(_, lines)| !lines.is_empty());
+        let parts = parts
+            .map(|(kind, lines)| format!("{kind}{}", list(lines.iter().map(|it| *it.0))))
+            .join("; ");
+        if !parts.is_empty() {
+            _ = writeln!(
+                text,
+                "{:<13}{}: {parts}",
+                std::mem::take(&mut heading),
+                sources.file(file).name()
+            );
         }
+    }
+    let in_library = uncrossed.iter().filter(|&&(file, _)| is_built_in(sources.file(file))).count();
+    if in_library > 0 {
+        _ = writeln!(text, "{heading:<13}{in_library} of the library's lines");
     }
     if let Some(cycles) = search.dearest.program {
         let bound = analysis.worst_case().filter(|&bound| bound > 0);
@@ -44,6 +57,12 @@ pub fn coverage(analysis: &Analysis, sources: &SourceMap, search: &Search) -> St
         _ = writeln!(text, "dearest run  {}{share}", duration(&build.target, cycles));
     }
     text
+}
+
+fn list(lines: impl ExactSizeIterator<Item = u32>) -> String {
+    let more = Some(lines.len().saturating_sub(MAX_LINES)).filter(|&more| more > 0);
+    lines.take(MAX_LINES).join(", ")
+        + &more.map_or(String::new(), |more| format!(" and {more} more"))
 }
 
 /// Each function that has a bound and has been called.

@@ -19,8 +19,8 @@ use crate::run::interpret_mid;
 const CONFLICTS: u64 = 1000;
 /// How often an aim is tried in vain.
 const MAX_ATTEMPTS: u32 = 6;
-/// As many cycles of a trial take as long as one gate of a question.
-const WORK_PER_GATE: u64 = 12;
+/// As many cycles of a trial take as long as one step of SAT.
+const WORK_PER_PROPAGATION: u64 = 2;
 
 /// What may lie on the way that a run has not taken.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,10 +109,10 @@ impl Path {
     /// Changes only the inputs on which the goal depends.
     fn find(&mut self, goal: Wire, scenario: &Scenario) -> (Option<Scenario>, u64) {
         let cone = FxHashSet::from_iter(self.solver.circuit.cone(&[goal], |_| false));
+        let before = self.solver.work();
         let answer = self.solver.find(goal, Effort::Limited(CONFLICTS));
-        let conflicts = if answer == Answer::Unknown { 100 * CONFLICTS } else { 0 };
-        let work =
-            WORK_PER_GATE * cone.len() as u64 + self.solver.circuit.size() as u64 / 2 + conflicts;
+        let gates = cone.len() + self.solver.circuit.size() / 2;
+        let work = gates as u64 + WORK_PER_PROPAGATION * (self.solver.work() - before);
         let Answer::Possible(lane) = answer else { return (None, work) };
         let mut scenario = scenario.clone();
         for (given, bits, _) in &self.inputs {
