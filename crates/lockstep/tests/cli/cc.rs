@@ -16,7 +16,9 @@ fn the_cost_file_describes_the_image() {
             "cc main.c twice.c -I include -DBASE=21 -o a.hex --costs a.json --annotate a.c --check",
         )
         .success()
-        .stdout_eq("code [..] of 65536 bytes\ninternal RAM [..] stack\n");
+        .stdout_eq(
+            "code [..] of 65536 bytes\ninternal RAM [..] stack\ncrossed [..]\ndearest run [..]\n",
+        );
     let costs: Value = serde_json::from_str(&folder.read("a.json")).unwrap();
     let hex = folder.read("a.hex");
     let lengths = hex.lines().map(|record| u64::from_str_radix(&record[1..3], 16).unwrap());

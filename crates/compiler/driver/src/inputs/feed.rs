@@ -92,7 +92,7 @@ impl<'a> Feed<'a> {
     pub fn read(&mut self, cell: Cell, seen: Seen, held: u8) -> u8 {
         let bit = if let Seen::BusBit(bit) = seen { Some(bit) } else { None };
         let (key, shift) = (Key { cell, bit }, bit.unwrap_or(0));
-        if self.inputs.is_serial_instant && [Key::SBUF, Key::RI].contains(&key) {
+        if self.inputs.is_serial_instant && key == Key::SBUF {
             return held;
         }
         match self.take(key, held >> shift & key.mask()) {

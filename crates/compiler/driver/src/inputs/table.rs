@@ -69,7 +69,8 @@ impl Inputs {
     pub fn cells(&self) -> Vec<Cell> {
         let devices = (0..=u16::MAX).zip(&self.devices).filter(|(_, is_device)| **is_device);
         let registers = self.registers.keys().map(|&address| Cell::Sfr(address));
-        let objects = self.objects.keys().map(|key| key.cell);
+        let serial = [Key::SBUF, Key::RI].iter().filter(|_| self.is_serial_instant);
+        let objects = self.objects.keys().chain(serial).map(|key| key.cell);
         objects
             .chain(registers)
             .chain(devices.map(|(address, _)| Cell::External(address)))
@@ -80,7 +81,9 @@ impl Inputs {
     pub fn trust(&self, key: Key) -> Option<(Trust, u8)> {
         match key.cell {
             _ if let Some(&(_, trust)) = self.objects.get(&key) => Some((trust, key.mask())),
-            _ if key == Key::SBUF && self.is_serial_instant => Some((Trust::Sure, 0xff)),
+            _ if self.is_serial_instant && [Key::SBUF, Key::RI].contains(&key) => {
+                Some((Trust::Sure, key.mask()))
+            }
             Cell::Sfr(address) => {
                 let free = self.registers.get(&address)? >> key.bit.unwrap_or(0) & key.mask();
                 let is_receiver = self.has_classic_serial && [Key::SBUF, Key::RI].contains(&key);
@@ -110,7 +113,7 @@ impl Inputs {
     }
 
     pub fn by_name(&self) -> BTreeMap<String, Key> {
-        let keys = self.cells().into_iter().chain([Key::SBUF.cell]).flat_map(|cell| {
+        let keys = self.cells().into_iter().flat_map(|cell| {
             let bits = if let Cell::External(_) = cell { 0..0 } else { 0..8 };
             bits.map(Some).chain([None]).map(move |bit| Key { cell, bit })
         });
@@ -152,14 +155,17 @@ fn trust_of(build: &Build, id: GlobalId) -> Option<Trust> {
     let (pointers, global) = (build.pointers.as_ref()?, &build.source.globals[id]);
     let (types, number) = (&build.source.types, pointers.number(Symbol::Global(id)));
     // An arbitrary pointer would only show faults that are none.
-    if build.marked.plain.contains(number)
-        || types.any_part(global.ty, &|it| types.pointee(it).is_some())
-    {
+    if types.any_part(global.ty, &|it| types.pointee(it).is_some()) {
         return None;
     }
-    let is_device =
-        global.address.is_some() && global.space.map(Space::memory) == Some(Space::Xdata);
-    if is_device || !pointers.written.contains(number) && !build.has_assembly() {
+    let is_external = global.space.map(Space::memory) == Some(Space::Xdata);
+    let is_written = pointers.written.contains(number);
+    if build.marked.plain.contains(number) {
+        // Hardware may fill such a buffer by DMA.
+        let is_buffer = is_external && pointers.changed_from_outside.contains(number);
+        return is_buffer.then_some(Trust::Stored);
+    }
+    if is_external && global.address.is_some() || !is_written && !build.has_assembly() {
         return Some(Trust::Doubtful);
     }
     // With a handler or assembly, the program itself is why the object is volatile.

@@ -1,17 +1,18 @@
 //! What a search has crossed, and how near it has come to the bounds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use itertools::Itertools;
-use lockstep_diagnostics::{FileId, SourceMap};
-use lockstep_source::{FuncId, LabelId, LabelKind};
+use lockstep_diagnostics::{SourceMap, Span};
+use lockstep_mcs51::CostLabel;
+use lockstep_source::LabelId;
 
-use super::{Checked, duration, is_built_in, line_of};
+use super::{Checked, Line, duration, is_built_in, line_of};
 use crate::{Analysis, Build, Search};
 
 /// The lcov file has the rest.
-const MAX_LINES: usize = 40;
+const MAX_RANGES: usize = 40;
 
 pub fn checked(search: &Search) -> Checked {
     let crossed = search.labels.iter().filter(|&&label| search.crossings[label] > 0).count();
@@ -25,31 +26,7 @@ pub fn coverage(analysis: &Analysis, sources: &SourceMap, search: &Search) -> St
     let mut text = format!(
         "crossed      {crossed:>6} of {labels:>5} labels, with all stages alike in {runs}\n"
     );
-    let mut heading = "not crossed";
-    let uncrossed = search.labels.iter().filter(|&&label| search.crossings[label] == 0);
-    let uncrossed =
-        BTreeSet::from_iter(uncrossed.map(|&it| line_of(sources, build.source.labels[it].span)));
-    for (file, lines) in by_line(build, sources, search) {
-        let missed = lines.iter().filter(|(line, _)| uncrossed.contains(&(file, **line)));
-        let (wholly, partly): (Vec<_>, _) = missed.partition(|(_, counts)| counts.contains(&0));
-        let parts = [("", wholly), ("in some copies only: ", partly)];
-        let parts = parts.iter().filter(|(_, lines)| !lines.is_empty());
-        let parts = parts
-            .map(|(kind, lines)| format!("{kind}{}", list(lines.iter().map(|it| *it.0))))
-            .join("; ");
-        if !parts.is_empty() {
-            _ = writeln!(
-                text,
-                "{:<13}{}: {parts}",
-                std::mem::take(&mut heading),
-                sources.file(file).name()
-            );
-        }
-    }
-    let in_library = uncrossed.iter().filter(|&&(file, _)| is_built_in(sources.file(file))).count();
-    if in_library > 0 {
-        _ = writeln!(text, "{heading:<13}{in_library} of the library's lines");
-    }
+    text += &not_crossed(build, sources, search);
     if let Some(cycles) = search.dearest.program {
         let bound = analysis.worst_case().filter(|&bound| bound > 0);
         let share = bound
@@ -59,10 +36,55 @@ pub fn coverage(analysis: &Analysis, sources: &SourceMap, search: &Search) -> St
     text
 }
 
-fn list(lines: impl ExactSizeIterator<Item = u32>) -> String {
-    let more = Some(lines.len().saturating_sub(MAX_LINES)).filter(|&more| more > 0);
-    lines.take(MAX_LINES).join(", ")
-        + &more.map_or(String::new(), |more| format!(" and {more} more"))
+/// The lines that have never run, and those of the other labels that no run has crossed.
+fn not_crossed(build: &Build, sources: &SourceMap, search: &Search) -> String {
+    let (counts, places) = (line_counts(build, sources, search), by_place(build, search));
+    // For each line, whether some copy of all that it lacks has run.
+    let mut missed: BTreeMap<Line, bool> = BTreeMap::new();
+    for &id in search.labels.iter().filter(|&&id| search.crossings[id] == 0) {
+        let label = &build.source.labels[id];
+        let lines = paid_by(build, id)
+            .map(|origin| line_of(sources, build.back.linked.origins[origin].span));
+        let mut lines = Vec::from_iter(lines.filter(|line| counts.get(line) == Some(&0)));
+        let is_in_copy = lines.is_empty() && places[&(label.span, label.kind as u8)] > 0;
+        if lines.is_empty() {
+            lines.push(line_of(sources, label.span));
+        }
+        lines.into_iter().for_each(|line| *missed.entry(line).or_insert(true) &= is_in_copy);
+    }
+    let (library, own): (Vec<_>, Vec<_>) =
+        missed.iter().partition(|((file, _), _)| is_built_in(sources.file(*file)));
+    let files = own.chunk_by(|one, other| one.0.0 == other.0.0).map(|lines| {
+        let kinds = [(false, ""), (true, "in some copies only: ")].into_iter().filter_map(
+            |(is_in_copy, kind)| {
+                let numbers =
+                    Vec::from_iter(lines.iter().filter(|it| *it.1 == is_in_copy).map(|it| it.0.1));
+                (!numbers.is_empty()).then(|| format!("{kind}{}", ranges(&numbers)))
+            },
+        );
+        format!("{}: {}", sources.file(lines[0].0.0).name(), kinds.format("; "))
+    });
+    let library =
+        (!library.is_empty()).then(|| format!("{} of the library's lines", library.len()));
+    let headings = ["not crossed"].into_iter().chain(std::iter::repeat(""));
+    headings
+        .zip(files.chain(library))
+        .map(|(heading, text)| format!("{heading:<13}{text}\n"))
+        .collect()
+}
+
+/// Such as `3, 7-9`.
+fn ranges(lines: &[u32]) -> String {
+    let runs = lines.chunk_by(|line, next| line + 1 == *next).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    let mut runs = Vec::from_iter(runs);
+    if runs.len() > MAX_RANGES {
+        runs.truncate(MAX_RANGES);
+        runs.push("and more".to_owned());
+    }
+    runs.join(", ")
 }
 
 /// Each function that has a bound and has been called.
@@ -84,102 +106,37 @@ fn percent(cycles: u64, bound: u64) -> u128 {
     u128::from(cycles) * 100 / u128::from(bound)
 }
 
-/// How often each label of each line was crossed. The copies of a label count as one.
-fn by_line(
-    build: &Build,
-    sources: &SourceMap,
-    search: &Search,
-) -> BTreeMap<FileId, BTreeMap<u32, Vec<u64>>> {
-    let mut places: BTreeMap<_, u64> = BTreeMap::new();
+/// How often each label was crossed, by its place and its kind, so that its copies count as one.
+pub(super) fn by_place(build: &Build, search: &Search) -> BTreeMap<(Span, u8), u64> {
+    let mut places = BTreeMap::new();
     for &id in &search.labels {
         let label = &build.source.labels[id];
         *places.entry((label.span, label.kind as u8)).or_default() += search.crossings[id];
     }
-    let mut files: BTreeMap<FileId, BTreeMap<u32, Vec<u64>>> = BTreeMap::new();
-    for ((span, _), count) in places {
-        let (file, line) = line_of(sources, span);
-        if !is_built_in(sources.file(file)) {
-            files.entry(file).or_default().entry(line).or_default().push(count);
-        }
-    }
-    files
+    places
 }
 
-/// A tracefile of LCOV. Each label is a branch, and a line counts as often as its most run code.
-pub fn lcov(analysis: &Analysis, sources: &SourceMap, search: &Search) -> String {
-    let build = analysis.build;
-    let lines = line_counts(build, sources, search);
-    let mut text = String::new();
-    for (file, labels) in by_line(build, sources, search) {
-        let path = sources.file(file).path().to_string_lossy().replace(['\n', '\r'], " ");
-        _ = writeln!(text, "TN:\nSF:{path}");
-        let functions = functions_in(build, sources, search, file);
-        for (name, (line, count)) in &functions {
-            _ = writeln!(text, "FN:{line},{name}\nFNDA:{count},{name}");
-        }
-        totals(&mut text, "FN", functions.values().map(|&(_, count)| count));
-        for (line, counts) in &labels {
-            for (number, count) in counts.iter().enumerate() {
-                _ = writeln!(text, "BRDA:{line},0,{number},{count}");
-            }
-        }
-        totals(&mut text, "BR", labels.values().flatten().copied());
-        let mut counts = BTreeMap::from_iter(
-            labels.iter().map(|(&line, it)| (line, it.iter().copied().max().unwrap_or(0))),
-        );
-        for (&(_, line), &count) in lines.range((file, 0)..=(file, u32::MAX)) {
-            counts.entry(line).and_modify(|most| *most = count.max(*most)).or_insert(count);
-        }
-        counts.iter().for_each(|(line, count)| _ = writeln!(text, "DA:{line},{count}"));
-        totals(&mut text, "L", counts.into_values());
-        text += "end_of_record\n";
-    }
-    text
+/// The origins of the instructions that a label pays for.
+fn paid_by(build: &Build, label: LabelId) -> impl Iterator<Item = usize> {
+    let cost = &build.back.costs[CostLabel::from_u32(label.as_u32())];
+    cost.by_origin.iter().map(|&(origin, _)| origin as usize)
 }
 
-fn totals(text: &mut String, kind: &str, counts: impl Iterator<Item = u64>) {
-    let (found, hit) =
-        counts.fold((0, 0), |(found, hit), count| (found + 1, hit + u32::from(count > 0)));
-    _ = writeln!(text, "{kind}F:{found}\n{kind}H:{hit}");
-}
-
-/// Each by name, with its line and its calls.
-fn functions_in<'a>(
-    build: &'a Build,
+/// How often the most run instruction of each line has run.
+pub(super) fn line_counts(
+    build: &Build,
     sources: &SourceMap,
     search: &Search,
-    file: FileId,
-) -> BTreeMap<&'a str, (u32, u64)> {
-    let mut functions = BTreeMap::new();
-    for &id in &search.labels {
-        let label = &build.source.labels[id];
-        if label.kind == LabelKind::Entry
-            && label.span.file == file
-            && label.function != build.source.entry
-        {
-            let original: FuncId =
-                build.source.functions[label.function].copy_of.unwrap_or(label.function);
-            let name = &*build.source.functions[original].name;
-            functions.entry(name).or_insert((line_of(sources, label.span).1, 0)).1 +=
-                search.crossings[id];
-        }
-    }
-    functions
-}
-
-/// An instruction runs as often as the labels that pay for it.
-fn line_counts(build: &Build, sources: &SourceMap, search: &Search) -> BTreeMap<super::Line, u64> {
-    let mut instructions: BTreeMap<u32, u64> = BTreeMap::new();
-    let cost =
-        |label: LabelId| &build.back.costs[lockstep_mcs51::CostLabel::from_u32(label.as_u32())];
+) -> BTreeMap<Line, u64> {
+    let mut instructions: BTreeMap<usize, u64> = BTreeMap::new();
     for &label in &search.labels {
-        for &(origin, _) in &cost(label).by_origin {
+        for origin in paid_by(build, label) {
             *instructions.entry(origin).or_default() += search.crossings[label];
         }
     }
     let mut lines = BTreeMap::new();
     for (origin, count) in instructions {
-        let origin = build.back.linked.origins[origin as usize];
+        let origin = build.back.linked.origins[origin];
         if origin.function != build.source.entry {
             let most = lines.entry(line_of(sources, origin.span)).or_default();
             *most = count.max(*most);

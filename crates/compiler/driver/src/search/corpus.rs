@@ -22,8 +22,10 @@ pub struct Corpus {
     dearest: BTreeMap<Option<FuncId>, usize>,
     /// The functions that have a bound. Any other can be made as dear as one likes.
     is_bounded: SecondaryMap<FuncId, bool>,
-    /// With how many new labels each has crossed.
-    unsolved: Vec<(usize, Trial)>,
+    /// The most labels that one plan has crossed, and that plan.
+    widest: Option<(usize, usize)>,
+    /// With whether each has crossed a new label.
+    unsolved: Vec<(bool, Trial)>,
 }
 
 /// Small counts stand for themselves, so that each letter of a keyword that matches is news.
@@ -65,20 +67,22 @@ impl Corpus {
         for (&id, &cycles) in &trial.dearest.calls {
             dearest.calls.entry(id).and_modify(|most| *most = cycles.max(*most)).or_insert(cycles);
         }
-        let mut new_labels = 0;
+        let (mut has_new_label, mut labels) = (false, 0);
         for (label, &count) in trial.crossings.iter().filter(|(_, count)| **count > 0) {
-            new_labels += usize::from(self.magnitudes[label] == 0);
+            has_new_label |= self.magnitudes[label] == 0;
+            labels += 1;
             self.magnitudes[label] = self.magnitudes[label].max(magnitude(count));
         }
+        self.widest = self.widest.max(Some((labels, self.plans.len())));
         self.plans.push((trial.plan.clone(), trial.cycles));
-        self.remember(new_labels, trial);
+        self.remember(has_new_label, trial);
     }
 
     /// Keeps a trial for the solver.
-    pub fn remember(&mut self, new_labels: usize, trial: Trial) {
+    pub fn remember(&mut self, has_new_label: bool, trial: Trial) {
         if !trial.given.is_empty() {
-            self.unsolved.push((new_labels.min(1), trial));
-            self.unsolved.sort_by_key(|&(rank, _)| rank);
+            self.unsolved.push((has_new_label, trial));
+            self.unsolved.sort_by_key(|&(has_new_label, _)| has_new_label);
             self.unsolved.drain(..self.unsolved.len().saturating_sub(MAX_UNSOLVED));
         }
     }
@@ -88,12 +92,17 @@ impl Corpus {
         self.unsolved.pop().map(|(_, trial)| trial)
     }
 
+    pub fn widest(&self) -> Option<&Plan> {
+        self.widest.map(|(_, position)| &self.plans[position].0)
+    }
+
     /// With the cycles of its run.
     pub fn choose(&self, rng: &mut Rng) -> Option<&(Plan, u64)> {
         let count = Some(self.plans.len()).filter(|&count| count > 0)?;
-        let position = match rng.u8(..4) {
+        let position = match rng.u8(..5) {
             0 => self.dearest.get(&None).copied(),
             1 => rng.choice(self.dearest.values()).copied(),
+            2 => self.widest.map(|(_, position)| position),
             _ => None,
         };
         self.plans.get(position.unwrap_or_else(|| rng.usize(..count).max(rng.usize(..count))))

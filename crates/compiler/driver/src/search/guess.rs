@@ -1,9 +1,11 @@
 //! Makes a new plan by changing one that is kept.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 
 use super::corpus::Corpus;
-use super::trial::{Bench, LEAST_PATIENCE, Plan};
+use super::trial::{Bench, Plan};
 use crate::inputs::{Inputs, Request, Trust};
 
 /// Values at which arithmetic and comparisons turn.
@@ -15,13 +17,12 @@ const LEAST_PERIOD: u64 = 64;
 pub fn plan(corpus: &Corpus, bench: &Bench, inputs: &Inputs, trust: Trust, rng: &mut Rng) -> Plan {
     let parent = corpus.choose(rng).filter(|_| rng.u8(..5) != 0).cloned();
     let (mut plan, cycles) = parent.unwrap_or_else(|| {
-        // With other inputs, the waits that have held the first run up may be short.
-        let patience = if bench.ends || rng.u8(..4) == 0 { bench.patience } else { LEAST_PATIENCE };
-        (Plan { scenario: Default::default(), patience, is_natural: false }, patience)
+        let plan =
+            Plan { is_natural: false, patience: bench.usual_patience(), ..bench.first_plan() };
+        (plan, bench.usual_patience() + bench.all_lulls())
     });
-    if !bench.ends && rng.u8(..32) == 0 {
-        plan.patience = (4 * plan.patience).min(16 * bench.patience);
-    }
+    // A longer run has taught the bench all that it needs.
+    plan.patience = bench.usual_patience() << if !bench.ends && rng.u8(..16) == 0 { 2 } else { 0 };
     let vectors =
         Vec::from_iter(inputs.interrupts.iter().filter(|(_, it)| **it <= trust).map(|(&it, _)| it));
     let requests = &mut plan.scenario.interrupts;
@@ -42,6 +43,18 @@ pub fn plan(corpus: &Corpus, bench: &Bench, inputs: &Inputs, trust: Trust, rng: 
         }
     }
     plan
+}
+
+/// Raises the plan's interrupts for as long as it may now run.
+pub fn keep_raising(plan: &mut Plan, rng: &mut Rng) {
+    let requests = &mut plan.scenario.interrupts;
+    let last = requests.last().map_or(0, |request| request.cycle);
+    let numbers = BTreeSet::from_iter(requests.iter().map(|request| request.number));
+    for number in numbers {
+        let moments = (0..MAX_REQUESTS).map(|_| last + rng.u64(..plan.patience));
+        requests.extend(moments.map(|cycle| Request { cycle, number }));
+    }
+    requests.sort_by_key(|request| request.cycle);
 }
 
 /// Replaces the requests of an interrupt in a run of so many cycles.

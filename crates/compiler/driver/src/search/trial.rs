@@ -14,7 +14,7 @@ use crate::replay::{Followed, Onlooker, Recorder, Replay, Tapes, conclude};
 use crate::run::{Meter, Uninitialised};
 use crate::{Analysis, Build, Ending, Event, Outcome, RunOptions, Stage};
 
-pub const LEAST_PATIENCE: u64 = 20_000;
+const LEAST_PATIENCE: u64 = 20_000;
 /// A run of a program that does not end takes at most so many times its patience.
 const LONGEST_RUN: u64 = 8;
 /// The work of starting the machine, and of starting a stage for each byte of the image.
@@ -24,7 +24,7 @@ const WORK_PER_BYTE: u64 = 1;
 #[derive(Clone)]
 pub struct Plan {
     pub scenario: Scenario,
-    /// The run stops once it has crossed no new label for so many cycles.
+    /// The run stops once it has crossed no new label for so many cycles more than any run has needed there.
     pub patience: u64,
     /// Reads that the scenario lacks give what the chip holds.
     pub is_natural: bool,
@@ -51,8 +51,11 @@ pub struct Bench<'a> {
     machine: Machine<'a>,
     roots: Vec<FuncId>,
     /// Enough for all that the first run has done.
-    pub patience: u64,
-    /// Whether that run has ended.
+    first_patience: u64,
+    /// The most cycles that have passed from the first crossing of each label to that of another.
+    lulls: SecondaryMap<LabelId, u64>,
+    crossed: EntitySet<LabelId>,
+    /// Whether the first run has ended.
     pub ends: bool,
 }
 
@@ -66,7 +69,9 @@ impl<'a> Bench<'a> {
             inputs,
             machine: Machine::new(build, Ram::Arbitrary, true, Some(inputs)),
             roots: build.source.roots().collect(),
-            patience: needed + LEAST_PATIENCE,
+            first_patience: needed + LEAST_PATIENCE,
+            lulls: SecondaryMap::new(),
+            crossed: EntitySet::new(),
             ends,
         }
     }
@@ -77,21 +82,38 @@ impl<'a> Bench<'a> {
 
     pub fn first_plan(&self) -> Plan {
         let scenario = self.build().replay.clone().unwrap_or_default();
-        Plan { scenario, patience: self.patience, is_natural: true }
+        let patience =
+            if self.all_lulls() == 0 { self.first_patience } else { self.usual_patience() };
+        Plan { scenario, patience, is_natural: true }
+    }
+
+    pub fn usual_patience(&self) -> u64 {
+        if self.ends { self.first_patience } else { LEAST_PATIENCE }
+    }
+
+    pub fn all_lulls(&self) -> u64 {
+        self.lulls.values().sum()
     }
 
     /// Runs the machine, and lets the source follow.
     pub fn run(&mut self, plan: Plan, trust: Trust, max_cycles: u64, rng: Rng) -> Trial {
         let Plan { scenario, patience, is_natural } = plan;
         let build = self.build();
-        let (mut seen, mut deadline) = (EntitySet::new(), patience);
+        let max_cycles = max_cycles.min((patience + self.all_lulls()).saturating_mul(LONGEST_RUN));
+        let (mut seen, mut deadline, mut last) = (EntitySet::new(), patience, None);
+        let (lulls, mut news) = (&self.lulls, Vec::new());
         let observer = &mut |event, cycles: u64| {
-            if matches!(event, Event::Label(label) if seen.insert(label)) {
-                deadline = cycles + patience;
+            if let Event::Label(label) = event
+                && seen.insert(label)
+            {
+                let lull = last
+                    .replace((label, cycles))
+                    .map(|(earlier, then)| (earlier, label, cycles - then));
+                news.extend(lull);
+                deadline = deadline.max(cycles + patience + lulls[label] + lulls[label] / 4);
             }
             cycles <= deadline
         };
-        let max_cycles = max_cycles.min(patience.saturating_mul(LONGEST_RUN));
         let options = RunOptions {
             stage: Stage::Machine,
             max_cycles,
@@ -105,6 +127,12 @@ impl<'a> Bench<'a> {
         // Time in which the chip sleeps is no work.
         let Outcome { ending, cycles: busy, crossings, mut exceeded, .. } =
             meter.outcome(ending, None);
+        for (earlier, label, lull) in news {
+            // Only the wait for a label that no run has crossed is worth repeating.
+            if self.crossed.insert(label) {
+                self.lulls[earlier] = self.lulls[earlier].max(lull);
+            }
+        }
         feed.trim(cycles);
         let mut trial = Trial {
             plan: Plan { scenario: feed.scenario, patience, is_natural: false },

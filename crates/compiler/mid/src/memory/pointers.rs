@@ -54,7 +54,7 @@ pub struct Pointers {
     address_taken: FixedBitSet,
     pub written: FixedBitSet,
     /// The objects that assembly or hardware may write.
-    pub(crate) changed_from_outside: FixedBitSet,
+    pub changed_from_outside: FixedBitSet,
     arenas: FixedBitSet,
     /// The type through which the pointers of each arena are accessed. None if there are several.
     views: FxHashMap<usize, Option<TypeId>>,
