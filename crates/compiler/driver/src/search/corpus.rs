@@ -11,7 +11,7 @@ use super::trial::{Plan, Trial};
 use crate::Analysis;
 
 /// Their tapes take memory.
-const MAX_UNSOLVED: usize = 64;
+const MAX_UNSOLVED: usize = 32;
 
 #[derive(Default)]
 pub struct Corpus {
@@ -26,6 +26,8 @@ pub struct Corpus {
     widest: Option<(usize, usize)>,
     /// With whether each has crossed a new label.
     unsolved: Vec<(bool, Trial)>,
+    /// Their promising questions have been asked.
+    put_off: Vec<Trial>,
 }
 
 /// Small counts stand for themselves, so that each letter of a keyword that matches is news.
@@ -88,8 +90,14 @@ impl Corpus {
     }
 
     /// The latest that has crossed a new label, or else the latest.
-    pub fn next_to_solve(&mut self) -> Option<Trial> {
-        self.unsolved.pop().map(|(_, trial)| trial)
+    pub fn next_to_solve(&mut self, is_thorough: bool) -> Option<Trial> {
+        let unsolved = self.unsolved.pop().map(|(_, trial)| trial);
+        unsolved.or_else(|| self.put_off.pop_if(|_| is_thorough))
+    }
+
+    pub fn put_off(&mut self, trial: Trial) {
+        self.put_off.push(trial);
+        self.put_off.drain(..self.put_off.len().saturating_sub(MAX_UNSOLVED));
     }
 
     pub fn widest(&self) -> Option<&Plan> {

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use lockstep_diagnostics::{Diagnostic, Severity};
 
 use super::corpus::Corpus;
-use super::solve::Solving;
+use super::solve::{Path, Solving};
 use super::trial::{Bench, Plan, Trial};
 use super::{Finding, Search, SearchOptions, guess};
 use crate::inputs::{Inputs, Key, Scenario, Trust};
@@ -102,11 +102,13 @@ impl<'a> Searcher<'a> {
                 BLIND_STALL
             };
             let is_stalled = stall >= most_stall || before - last_gain > share / 4;
-            // The solver gets a third of the work even if guesses keep finding something.
-            let is_solver_due = is_stalled || 3 * solver_work + share / 8 < before - start;
-            let has_gained = if is_solver_due && let Some(trial) = self.corpus.next_to_solve() {
-                let has_gained = self.solve(&trial, end);
-                solver_work += self.work - before;
+            // Guesses get their share even if the solver has more to do, unless it crosses new labels.
+            let is_solver_due = is_stalled || 2 * solver_work <= before - start;
+            let unsolved = is_solver_due.then(|| self.corpus.next_to_solve(is_stalled)).flatten();
+            let has_gained = if let Some(trial) = unsolved {
+                let uncrossed = self.uncrossed();
+                let has_gained = self.solve(trial, is_stalled, end);
+                solver_work += if self.uncrossed() < uncrossed { 0 } else { self.work - before };
                 has_gained
             } else if !is_stalled {
                 stall += 1;
@@ -127,40 +129,48 @@ impl<'a> Searcher<'a> {
     /// Runs the widest plan for longer and longer, in case a delay holds it up. Gives whether that has
     /// crossed a new label.
     fn outwait(&mut self, end: u64) -> bool {
-        let uncrossed =
-            |search: &Search| search.labels.iter().filter(|&&it| search.crossings[it] == 0).count();
-        let before = uncrossed(self.search);
+        let before = self.uncrossed();
         let Some(mut plan) = self.corpus.widest().filter(|_| before > 0).cloned() else {
             return false;
         };
         let mut patience = plan.patience;
-        while !self.bench.ends && uncrossed(self.search) == before && self.work + 8 * patience < end
-        {
+        while !self.bench.ends && self.uncrossed() == before && self.work + 8 * patience < end {
             patience *= 4;
             plan.patience = patience;
             let mut plan = plan.clone();
             guess::keep_raising(&mut plan, &mut self.rng);
             self.try_plan(plan);
         }
-        uncrossed(self.search) < before
+        self.uncrossed() < before
     }
 
-    /// Gives whether that has led to anything new.
-    fn solve(&mut self, trial: &Trial, end: u64) -> bool {
-        let mut path = self.solving.path(self.bench.build(), trial, &self.search.crossings);
+    fn uncrossed(&self) -> usize {
+        self.search.labels.iter().filter(|&&label| self.search.crossings[label] == 0).count()
+    }
+
+    /// Unless it `is_thorough`, it aims only at new labels and at faults. Gives whether that has led to
+    /// anything new.
+    fn solve(&mut self, trial: Trial, is_thorough: bool, end: u64) -> bool {
+        let mut path = Path::of(self.bench.build(), &trial);
         self.work += path.work;
         let mut has_gained = false;
         while self.work < end
             && let Some(query) = path.queries.pop()
         {
+            if !is_thorough && !query.is_promising(&self.search.crossings) {
+                continue;
+            }
             let (scenario, work) =
-                self.solving.answer(&mut path, &query, trial, &self.search.crossings);
+                self.solving.answer(&mut path, &query, &trial, &self.search.crossings);
             self.work += work;
             let Some(scenario) = scenario else { continue };
             if self.try_plan(Plan { scenario, ..trial.plan }) {
                 self.solving.reward(&query);
                 has_gained = true;
             }
+        }
+        if !is_thorough {
+            self.corpus.put_off(trial);
         }
         has_gained
     }

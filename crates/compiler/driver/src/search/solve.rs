@@ -45,7 +45,7 @@ pub struct Query {
 #[derive(Default)]
 pub struct Path {
     pub solver: Solver,
-    /// The most promising come last.
+    /// Those that aim at faults come last.
     pub queries: Vec<Query>,
     pub work: u64,
     conditions: Vec<(Wire, Group)>,
@@ -133,13 +133,8 @@ pub struct Solving {
     attempts: BTreeMap<Aim, u32>,
 }
 
-impl Solving {
-    pub fn path(
-        &self,
-        build: &Build,
-        trial: &Trial,
-        crossings: &SecondaryMap<LabelId, u64>,
-    ) -> Path {
+impl Path {
+    pub fn of(build: &Build, trial: &Trial) -> Path {
         let mut path = Path::default();
         for (&symbol, &home) in &build.back.linked.layout.source.homes {
             if let (Symbol::Global(_) | Symbol::Local(..), Home::Fixed(space, start)) =
@@ -166,11 +161,12 @@ impl Solving {
             let conditions = [last].into_iter().chain((first != last).then_some(first));
             path.queries.extend(conditions.map(|condition| Query { aim, condition }));
         }
-        path.queries.sort_by_key(|query| is_promising(query.aim, crossings));
         path.work = 2 * trial.work + 2 * path.solver.circuit.size() as u64;
         path
     }
+}
 
+impl Solving {
     /// Also gives the work that it has taken.
     pub fn answer(
         &mut self,
@@ -180,7 +176,7 @@ impl Solving {
         crossings: &SecondaryMap<LabelId, u64>,
     ) -> (Option<Scenario>, u64) {
         let attempts = self.attempts.entry(query.aim).or_default();
-        let is_promising = is_promising(query.aim, crossings);
+        let is_promising = query.is_promising(crossings);
         if *attempts >= if is_promising { 2 * MAX_ATTEMPTS } else { MAX_ATTEMPTS } {
             return (None, 0);
         }
@@ -205,10 +201,12 @@ impl Solving {
     }
 }
 
-fn is_promising(aim: Aim, crossings: &SecondaryMap<LabelId, u64>) -> bool {
-    match aim {
-        Aim::Way(_) => false,
-        Aim::Label(label) => crossings[label] == 0,
-        Aim::Fault(_) => true,
+impl Query {
+    pub fn is_promising(&self, crossings: &SecondaryMap<LabelId, u64>) -> bool {
+        match self.aim {
+            Aim::Way(_) => false,
+            Aim::Label(label) => crossings[label] == 0,
+            Aim::Fault(_) => true,
+        }
     }
 }
