@@ -51,12 +51,16 @@ var YetToRise: Sources;
 
 func LookAhead()
 begin
-    NextDrive = CycleOfNextDrive();
+    NextDrive = Min(CycleOfNextDrive(), NextArrival);
     YetToRise = SourcesYetToRise();
 end;
 
 func DrivePins()
 begin
+    if NextArrival <= Clock then
+        Arrive();
+        LookAhead();
+    end;
     while NextDrive <= Clock do
         let drive = TakeDrive();
         Outside = drive.Levels;

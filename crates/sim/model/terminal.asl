@@ -10,7 +10,7 @@ var HasInputEnded: boolean;
 readonly func IsTerminalActive() => boolean
 begin
     let mayStart = SCON.Mode != '00' && SCON.REN == '1' && SCON.RI == '0';
-    return TerminalBits > 0 || (mayStart && !HasInputEnded && !IsInputInstant);
+    return TerminalBits > 0 || (mayStart && !HasInputEnded && !IsInputInstant && ArrivalGap == 0);
 end;
 
 func AdvanceTerminal(ticks: integer)
@@ -37,7 +37,7 @@ end;
 // In mode 0 the chip sets the pace, and the terminal is a shift register.
 func StartTerminalShift()
 begin
-    let input = if HasInputEnded || IsInputInstant then INPUT_ENDED else NextInput();
+    let input = if HasInputEnded || IsInputInstant || ArrivalGap > 0 then INPUT_ENDED else NextInput();
     if input >= 0 then
         TerminalShift = '111' :: input[7:0];
         TerminalBits = 9;
@@ -70,6 +70,26 @@ end;
 readonly func IsWaitingForInput() => boolean
 begin
     return IsTestingRIInLoop && Cycles - LastTestOfRI <= TightLoop() && IsZero(Enabled());
+end;
+
+// ---- Quick input ----
+
+// If it is not 0, a whole byte may arrive every so many cycles, whatever the baud rate is.
+var ArrivalGap: integer;
+var NextArrival: integer = NEVER;
+
+// A program that waits for RI and has never set the port up counts on a boot loader for that.
+func Arrive()
+begin
+    NextArrival = Clock + ArrivalGap;
+    let isAwaited = SCON.Mode == '00' && IsTestingRIInLoop;
+    if SCON.RI == '0' && (SCON.REN == '1' || isAwaited) then
+        let input = SerialInput(FALSE);
+        if input >= 0 then
+            Received = input[7:0];
+            SCON.RI = '1';
+        end;
+    end;
 end;
 
 // ---- Instant input ----

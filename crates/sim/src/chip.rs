@@ -141,6 +141,13 @@ impl Chip {
         self.drives = pins.drives.into_iter();
     }
 
+    /// Lets a byte of input arrive every so many cycles, in place of at the serial port's own rate.
+    pub fn set_arrival_gap(&mut self, cycles: u32) {
+        for name in ["ArrivalGap", "NextArrival"] {
+            self.model.set(name, Value::Int(cycles.max(1).into()));
+        }
+    }
+
     /// Runs on until more than `max_cycles` have passed since reset, at the latest.
     pub fn run(&mut self, max_cycles: u64, bench: &mut dyn Bench) -> Outcome {
         if let Some(register) = self.conflict {

@@ -77,6 +77,9 @@ impl<'a> Machine<'a> {
         let requests = feed.iter().flat_map(|feed| &feed.scenario.interrupts);
         let pins = build.pins.with_requests(requests.map(|it| (it.cycle, it.number)));
         self.chip.restart(&self.reset, pins);
+        if let Some(gap) = feed.as_ref().and_then(|feed| feed.arrival_gap()) {
+            self.chip.set_arrival_gap(gap);
+        }
         let max_cycles = meter.max_cycles();
         let mut follower = Follower {
             build,
@@ -488,7 +491,7 @@ impl Bench for Follower<'_, '_> {
     }
 
     fn receive(&mut self, is_waiting: bool) -> Input {
-        match self.feed.as_mut().and_then(|feed| feed.receive()) {
+        match self.feed.as_mut().and_then(|feed| feed.receive(self.cycles)) {
             Some(byte) => Input::Byte(byte),
             None => self.host.poll(is_waiting),
         }
@@ -499,7 +502,10 @@ impl Bench for Follower<'_, '_> {
         let own =
             self.probes.get(instruction as usize).and_then(|probe| probe.as_ref()?.watch.read);
         let seen = own.or_else(|| self.calls.last()?.watch.read);
-        self.feed.as_mut().zip(seen).map_or(value, |(feed, seen)| feed.read(cell, seen, value))
+        self.feed
+            .as_mut()
+            .zip(seen)
+            .map_or(value, |(feed, seen)| feed.read(cell, seen, value, self.cycles))
     }
 
     fn executed(&mut self, step: Step) -> ControlFlow<()> {

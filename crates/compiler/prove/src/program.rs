@@ -19,7 +19,7 @@ use crate::Subject;
 use crate::check::place::Place;
 use crate::check::side::{Stop, Target};
 use crate::check::world::{End, Outcome, Role, World};
-use crate::contract::{Contract, contracts};
+use crate::contract::{Contract, Kind, contracts};
 
 /// How many branches above a jump table may narrow its index.
 const GUARDS: usize = 8;
@@ -38,6 +38,8 @@ pub struct Program<'a> {
     pub routine_cycles: FxHashMap<UnitId, [u64; 2]>,
     /// Those of the second DPTR, with the selector first. Empty unless compiled code uses it.
     pub pointer_registers: Vec<u8>,
+    /// Whether some handler uses the registers without selecting their bank.
+    pub counts_on_bank_zero: bool,
     selected: Vec<Option<Selected<'a>>>,
     /// The block of each instruction of assembly, by its address.
     assembly: FxHashMap<u32, AssemblyId>,
@@ -86,13 +88,17 @@ impl<'a> Program<'a> {
         let second = subject.second_dptr.filter(|_| uses_second_dptr(rtl)).into_iter();
         let registers =
             second.flat_map(|it| [it.selector].into_iter().chain(it.bytes.into_iter().flatten()));
+        let contracts = contracts(subject);
+        let counts_on_bank =
+            |it: &Contract| matches!(it.kind, Kind::Handler { .. }) && it.bank.is_some();
         Self {
+            counts_on_bank_zero: contracts.values().any(counts_on_bank),
             subject,
             rtl,
             linked,
             timing,
             code,
-            contracts: contracts(subject),
+            contracts,
             units: functions.collect(),
             routine_cycles: FxHashMap::default(),
             pointer_registers: registers.collect(),

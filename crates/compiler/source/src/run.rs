@@ -24,6 +24,9 @@ use crate::host::{Host, Stopped};
 use crate::layout::Layout;
 use crate::{FuncId, IntType, Program};
 
+/// The name of the fault of a call through a null pointer.
+pub const NULL_CALL: &str = "null-call";
+
 /// Bounds the interpreter's own memory where recursion takes nothing from the software stack.
 const MAX_SLOTS_AND_FRAMES: usize = 1 << 22;
 

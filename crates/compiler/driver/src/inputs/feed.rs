@@ -5,14 +5,15 @@ use lockstep_joint::link::Seen;
 use lockstep_sim::{Cell, PORTS};
 use rustc_hash::FxHashMap;
 
-use super::{Inputs, Key, Scenario, Trust};
+use super::{Inputs, Key, Moments, Scenario, Trust};
 
 pub struct Feed<'a> {
     inputs: &'a Inputs,
     pub scenario: Scenario,
-    /// How many values of each key have been read.
-    taken: FxHashMap<Key, usize>,
+    pub taken: Moments,
     draw: Option<Draw>,
+    /// The byte in SBUF.
+    received: Option<Given>,
     last: Option<Given>,
     /// By the number of the volatile access.
     pub given: FxHashMap<u32, Given>,
@@ -63,8 +64,8 @@ impl Draw {
             0 if key != Key::RI => Style::Natural,
             // A wait for a flag that seldom changes would use the run up.
             1 | 2 if key != Key::RI => Style::Sticky(1 << rng.u8(2..8)),
-            3 | 4 if key == Key::SBUF => Style::Text,
-            5 => Style::Small,
+            3..=6 if key == Key::SBUF => Style::Text,
+            7 => Style::Small,
             _ => Style::Uniform,
         });
         match (style, previous) {
@@ -81,32 +82,51 @@ impl Draw {
 impl<'a> Feed<'a> {
     pub fn new(inputs: &'a Inputs, scenario: Scenario) -> Self {
         let (taken, given) = Default::default();
-        Self { inputs, scenario, taken, draw: None, last: None, given, withheld: [false; 3] }
+        Self {
+            inputs,
+            scenario,
+            taken,
+            draw: None,
+            received: None,
+            last: None,
+            given,
+            withheld: [false; 3],
+        }
     }
 
     pub fn drawing(self, draw: Draw) -> Self {
         Self { draw: Some(draw), ..self }
     }
 
+    pub fn arrival_gap(&self) -> Option<u32> {
+        self.scenario
+            .serial_gap
+            .filter(|_| self.inputs.has_classic_serial && !self.inputs.is_serial_instant)
+    }
+
     /// What an instruction sees of a cell that holds `held`.
-    pub fn read(&mut self, cell: Cell, seen: Seen, held: u8) -> u8 {
+    pub fn read(&mut self, cell: Cell, seen: Seen, held: u8, cycle: u64) -> u8 {
         let bit = if let Seen::BusBit(bit) = seen { Some(bit) } else { None };
         let (key, shift) = (Key { cell, bit }, bit.unwrap_or(0));
-        if self.inputs.is_serial_instant && key == Key::SBUF {
+        if key == Key::SBUF && self.has_receiver() {
+            self.last = self.received.filter(|given| given.value == held);
             return held;
         }
-        match self.take(key, held >> shift & key.mask()) {
-            Some(value) => held & !(key.mask() << shift) | value << shift,
-            None => held,
-        }
+        self.last = self.take(key, held >> shift & key.mask(), cycle);
+        self.last.map_or(held, |given| held & !(key.mask() << shift) | given.value << shift)
     }
 
-    /// The next byte for the library's `getchar`.
-    pub fn receive(&mut self) -> Option<u8> {
-        self.inputs.is_serial_instant.then(|| self.take(Key::SBUF, b'\n')).flatten()
+    fn has_receiver(&self) -> bool {
+        self.inputs.has_classic_serial || self.inputs.is_serial_instant
     }
 
-    fn take(&mut self, key: Key, held: u8) -> Option<u8> {
+    /// The next byte that arrives at the serial port.
+    pub fn receive(&mut self, cycle: u64) -> Option<u8> {
+        self.received = self.has_receiver().then(|| self.take(Key::SBUF, b'\n', cycle)).flatten();
+        self.received.map(|given| given.value)
+    }
+
+    fn take(&mut self, key: Key, held: u8, cycle: u64) -> Option<Given> {
         let (trust, mut free) = self.inputs.trust(key)?;
         if self.draw.as_ref().is_some_and(|draw| trust > draw.trust) {
             self.withheld[trust as usize] = true;
@@ -114,36 +134,21 @@ impl<'a> Feed<'a> {
         }
         let values = self.scenario.reads.entry(key).or_default();
         let taken = self.taken.entry(key).or_default();
-        if *taken == values.len() {
+        let index = taken.len();
+        if index == values.len() {
             values.push(self.draw.as_mut()?.value(key, held, values.last().copied()));
         }
         // The world can only pull a pin low.
         if matches!(key.cell, Cell::Sfr(address) if PORTS.contains(&address)) {
             free &= held;
         }
-        let mut value = values[*taken] & free | held & !free;
-        let is_sure = self.draw.as_ref().is_some_and(|draw| draw.trust == Trust::Sure);
-        if key == Key::RI && is_sure && self.inputs.has_serial_handler() {
-            (value, free) = (1, 0);
-            self.withheld[Trust::Doubtful as usize] = true;
-        }
-        values[*taken] = value;
-        self.last = Some(Given { key, index: *taken, value, free });
-        *taken += 1;
-        Some(value)
+        values[index] = values[index] & free | held & !free;
+        taken.push(cycle);
+        Some(Given { key, index, value: values[index], free })
     }
 
     /// The volatile access with this number has taken the last value, if any was given.
     pub fn number_last(&mut self, number: u32) {
         self.given.extend(self.last.take().filter(|_| self.draw.is_some()).map(|it| (number, it)));
-    }
-
-    /// Drops what a run of so many cycles has not used.
-    pub fn trim(&mut self, cycles: u64) {
-        self.scenario.reads.retain(|key, values| {
-            values.truncate(self.taken.get(key).copied().unwrap_or(0));
-            !values.is_empty()
-        });
-        self.scenario.interrupts.retain(|request| request.cycle <= cycles);
     }
 }

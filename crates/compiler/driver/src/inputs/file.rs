@@ -1,6 +1,7 @@
 //! A scenario as a file, which `--check` writes and `--replay` reads. `docs/check.md` gives the format.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use itertools::Itertools;
 use lockstep_diagnostics::{Diagnostic, SourceFile};
@@ -8,7 +9,7 @@ use lockstep_sim::LAST_INTERRUPT;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Inputs, Request, Scenario};
+use super::{Inputs, Key, Request, Scenario};
 
 const VERSION: u32 = 1;
 
@@ -26,6 +27,7 @@ struct File {
     reads: BTreeMap<String, Vec<u8>>,
     #[serde(default)]
     interrupts: Vec<Request>,
+    serial_gap: Option<NonZeroU32>,
 }
 
 impl Scenario {
@@ -39,7 +41,7 @@ impl Scenario {
                 "has version {version}, and this release reads version {VERSION}"
             )));
         }
-        let File { reads, interrupts, .. } =
+        let File { reads, interrupts, serial_gap, .. } =
             serde_json::from_str(file.text()).map_err(malformed)?;
         if let Some(Request { number, .. }) =
             interrupts.iter().find(|it| it.number > LAST_INTERRUPT)
@@ -58,7 +60,7 @@ impl Scenario {
             }
             Some(&key) => Ok((key, values)),
         });
-        Ok(Self { reads: reads.try_collect()?, interrupts })
+        Ok(Self { reads: reads.try_collect()?, interrupts, serial_gap: serial_gap.map(u32::from) })
     }
 
     /// With a line for each input.
@@ -69,8 +71,13 @@ impl Scenario {
             .map(|(&key, values)| format!("{}: {}", json!(inputs.name(key)), json!(values)));
         let reads = reads.map(|line| format!("\n    {line}")).join(",");
         let interrupts = self.interrupts.iter().map(|it| format!("\n    {}", json!(it))).join(",");
-        format!(
-            "{{\n  \"version\": {VERSION},\n  \"reads\": {{{reads}\n  }},\n  \"interrupts\": [{interrupts}\n  ]\n}}\n"
-        )
+        let gap = self.serial_gap.filter(|_| self.reads.contains_key(&Key::SBUF));
+        let fields = [
+            Some(format!("\"version\": {VERSION}")),
+            gap.map(|gap| format!("\"serial_gap\": {gap}")),
+            Some(format!("\"reads\": {{{reads}\n  }}")),
+            Some(format!("\"interrupts\": [{interrupts}\n  ]")),
+        ];
+        format!("{{\n  {}\n}}\n", fields.iter().flatten().join(",\n  "))
     }
 }

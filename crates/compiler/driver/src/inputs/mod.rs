@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 use lockstep_mcs51::sfr;
 use lockstep_sim::Cell;
+use rustc_hash::FxHashMap;
 
 /// A byte or a bit that a program reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,6 +39,24 @@ pub(crate) struct Scenario {
     /// What each read gives, in order. Later reads give what the chip holds.
     pub reads: BTreeMap<Key, Vec<u8>>,
     pub interrupts: Vec<Request>,
+    /// The values of [`Key::SBUF`] are the bytes that arrive. They come so many cycles apart, or else
+    /// at the port's own rate.
+    pub serial_gap: Option<u32>,
+}
+
+/// The cycle at which a run has taken each value of each key.
+pub(crate) type Moments = FxHashMap<Key, Vec<u64>>;
+
+impl Scenario {
+    /// What a run has used up to a cycle.
+    pub fn until(&self, cycle: u64, moments: &Moments) -> Self {
+        let reads = self.reads.iter().filter_map(|(&key, values)| {
+            let count = moments.get(&key)?.partition_point(|&then| then <= cycle);
+            (count > 0).then(|| (key, values[..count].to_vec()))
+        });
+        let interrupts = self.interrupts.iter().filter(|request| request.cycle <= cycle);
+        Self { reads: reads.collect(), interrupts: interrupts.copied().collect(), ..*self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]

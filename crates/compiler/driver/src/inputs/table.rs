@@ -12,6 +12,7 @@ use crate::Build;
 use crate::machine::{bank_register, reads_through_library};
 
 const SCON: u8 = 0x98;
+const TI: u8 = 1;
 const TCON: u8 = 0x88;
 /// TL0, TL1, TH0 and TH1.
 const COUNTS: [u8; 4] = [0x8a, 0x8b, 0x8c, 0x8d];
@@ -24,7 +25,7 @@ pub enum Trust {
     Sure,
     /// Hardware or a debugger may change it, but perhaps not to every value.
     Doubtful,
-    /// C lets it change, but in all likelihood it holds what the program has stored.
+    /// C lets it change, but in all likelihood it holds what the program or the model has stored.
     Stored,
 }
 
@@ -38,15 +39,19 @@ pub struct Inputs {
     pub interrupts: BTreeMap<u8, Trust>,
     /// The library reads the serial port, and never waits for it.
     pub is_serial_instant: bool,
-    has_classic_serial: bool,
+    pub has_classic_serial: bool,
 }
 
 impl Inputs {
     pub fn of(build: &Build) -> Self {
         let has_classic_serial = build.target.setup().core.has_register(sfr::SBUF);
-        let is_sure = |it| EXTERNAL_INTERRUPTS.contains(&it) || it == SERIAL_INTERRUPT;
-        let trust =
-            |it| if has_classic_serial && is_sure(it) { Trust::Sure } else { Trust::Doubtful };
+        let trust = |number| match number {
+            _ if !has_classic_serial => Trust::Doubtful,
+            _ if EXTERNAL_INTERRUPTS.contains(&number) => Trust::Sure,
+            // Bytes that come and go raise it by themselves.
+            SERIAL_INTERRUPT => Trust::Stored,
+            _ => Trust::Doubtful,
+        };
         let vectors = build.source.handlers.iter().filter_map(|handler| handler.vector);
         let touches_hardware = build.marked.touches_hardware;
         Self {
@@ -86,9 +91,19 @@ impl Inputs {
             }
             Cell::Sfr(address) => {
                 let free = self.registers.get(&address)? >> key.bit.unwrap_or(0) & key.mask();
-                let is_receiver = self.has_classic_serial && [Key::SBUF, Key::RI].contains(&key);
-                let is_sure = is_receiver || PORTS.contains(&address);
-                (free != 0).then_some((if is_sure { Trust::Sure } else { Trust::Doubtful }, free))
+                let trust = match address {
+                    _ if PORTS.contains(&address) => Trust::Sure,
+                    _ if !self.has_classic_serial => Trust::Doubtful,
+                    sfr::SBUF => Trust::Sure,
+                    // The model has these flags. Other values only shorten a wait for TI.
+                    SCON if key.bit != Some(TI)
+                        || self.interrupts.contains_key(&SERIAL_INTERRUPT) =>
+                    {
+                        Trust::Stored
+                    }
+                    _ => Trust::Doubtful,
+                };
+                (free != 0).then_some((trust, free))
             }
             Cell::External(address) if self.devices.get(usize::from(address)) == Some(&true) => {
                 Some((Trust::Doubtful, 0xff))
@@ -97,7 +112,6 @@ impl Inputs {
         }
     }
 
-    /// Whether a raised interrupt stands for a byte that has come, so that RI must be set.
     pub fn has_serial_handler(&self) -> bool {
         self.has_classic_serial && self.interrupts.contains_key(&SERIAL_INTERRUPT)
     }
@@ -107,6 +121,9 @@ impl Inputs {
         let bit = key.bit.map_or(String::new(), |bit| format!(".{bit}"));
         match key.cell {
             _ if let Some((name, _)) = self.objects.get(&key) => name.clone(),
+            _ if key == Key::SBUF && (self.has_classic_serial || self.is_serial_instant) => {
+                "serial input".to_owned()
+            }
             Cell::Sfr(address) | Cell::Internal(address) => format!("SFR.{address:#04x}{bit}"),
             Cell::External(address) => format!("XRAM.{address:#06x}"),
         }

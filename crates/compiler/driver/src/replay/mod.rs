@@ -10,9 +10,10 @@ pub(crate) use record::{Recorder, Tapes};
 
 use std::thread;
 
-use lockstep_diagnostics::Diagnostic;
+use lockstep_diagnostics::{Diagnostic, Severity};
 use lockstep_sim::Ram;
 use lockstep_source::host::{Host, Stopped};
+use lockstep_source::run::NULL_CALL;
 use lockstep_source::{FuncId, LabelId, LabelKind};
 
 use self::record::{Chunk, Record};
@@ -63,6 +64,11 @@ pub(crate) fn conclude(
     for followed in followed {
         exceeded.extend(followed.exceeded);
         problems.extend(match followed.verdict {
+            // Some programs restart in that way, so it is no error.
+            Verdict::FaultAtEnd(error) if ending.is_unmodelled() && error.name == NULL_CALL => {
+                exceeded.push(Diagnostic { severity: Severity::Warning, ..error });
+                None
+            }
             Verdict::FaultAtEnd(_) if ending.is_unmodelled() => None,
             Verdict::FaultAtEnd(error) | Verdict::Differs(error) => Some(error),
             Verdict::Agrees => None,

@@ -46,7 +46,7 @@ fn not_crossed(build: &Build, sources: &SourceMap, search: &Search) -> String {
         let lines = paid_by(build, id)
             .map(|origin| line_of(sources, build.back.linked.origins[origin].span));
         let mut lines = Vec::from_iter(lines.filter(|line| counts.get(line) == Some(&0)));
-        let is_in_copy = lines.is_empty() && places[&(label.span, label.kind as u8)] > 0;
+        let is_in_copy = lines.is_empty() && places.get(&(label.span, label.kind as u8)) > Some(&0);
         if lines.is_empty() {
             lines.push(line_of(sources, label.span));
         }
@@ -109,7 +109,9 @@ fn percent(cycles: u64, bound: u64) -> u128 {
 /// How often each label was crossed, by its place and its kind, so that its copies count as one.
 pub(super) fn by_place(build: &Build, search: &Search) -> BTreeMap<(Span, u8), u64> {
     let mut places = BTreeMap::new();
-    for &id in &search.labels {
+    // Start-up would count as a second call of `main`.
+    let is_start_up = |id: LabelId| build.source.labels[id].function == build.source.entry;
+    for &id in search.labels.iter().filter(|&&id| !is_start_up(id)) {
         let label = &build.source.labels[id];
         *places.entry((label.span, label.kind as u8)).or_default() += search.crossings[id];
     }

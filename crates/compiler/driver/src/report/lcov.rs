@@ -32,7 +32,7 @@ pub fn lcov(analysis: &Analysis, sources: &SourceMap, search: &Search) -> String
             labels.iter().map(|(&line, it)| (line, it.iter().copied().max().unwrap_or(0))),
         );
         for (&(_, line), &count) in lines.range((file, 0)..=(file, u32::MAX)) {
-            counts.entry(line).and_modify(|most| *most = count.max(*most)).or_insert(count);
+            counts.insert(line, count);
         }
         counts.iter().for_each(|(line, count)| _ = writeln!(text, "DA:{line},{count}"));
         totals(&mut text, "L", counts.into_values());

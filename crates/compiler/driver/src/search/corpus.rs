@@ -7,6 +7,7 @@ use fastrand::Rng;
 use lockstep_source::{FuncId, LabelId};
 
 use super::dearest::Dearest;
+use super::streaks::{EXACT_STREAK, grade};
 use super::trial::{Plan, Trial};
 use crate::Analysis;
 
@@ -16,23 +17,19 @@ const MAX_UNSOLVED: usize = 32;
 #[derive(Default)]
 pub struct Corpus {
     plans: Vec<(Plan, u64)>,
-    /// For each label, a bit for each binary magnitude of the times that one trial has crossed it.
-    magnitudes: SecondaryMap<LabelId, u64>,
+    /// The most that one trial has crossed each label, in all and in one streak.
+    counts: SecondaryMap<LabelId, u64>,
+    pub streaks: SecondaryMap<LabelId, u64>,
     /// The plan with the dearest run of the program, and of each function that has a bound.
     dearest: BTreeMap<Option<FuncId>, usize>,
     /// The functions that have a bound. Any other can be made as dear as one likes.
     is_bounded: SecondaryMap<FuncId, bool>,
     /// The most labels that one plan has crossed, and that plan.
     widest: Option<(usize, usize)>,
-    /// With whether each has crossed a new label.
+    /// With whether each has crossed a new label, or lengthened a short streak.
     unsolved: Vec<(bool, Trial)>,
     /// Their promising questions have been asked.
     put_off: Vec<Trial>,
-}
-
-/// Small counts stand for themselves, so that each letter of a keyword that matches is news.
-fn magnitude(count: u64) -> u64 {
-    1 << if count <= 8 { count as u32 } else { (6 + count.ilog2()).min(63) }
 }
 
 impl Corpus {
@@ -44,10 +41,20 @@ impl Corpus {
     }
 
     pub fn is_new(&self, trial: &Trial, dearest: &Dearest) -> bool {
-        let is_unseen = |(label, &count)| count > 0 && magnitude(count) > self.magnitudes[label];
+        let is_more = |(label, &count): (LabelId, &u64)| {
+            count.checked_ilog2() > self.counts[label].checked_ilog2()
+        };
         self.plans.is_empty()
-            || trial.crossings.iter().any(is_unseen)
+            || trial.crossings.iter().any(is_more)
+            || self.longer_streaks(trial).next().is_some()
             || self.records(trial, dearest).next().is_some()
+    }
+
+    fn longer_streaks<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = (u64, u64)> {
+        let is_longer = |&(label, &(streak, _)): &(LabelId, &(u64, u64))| {
+            grade(streak) > grade(self.streaks[label])
+        };
+        trial.streaks.iter().filter(is_longer).map(|(_, &streak)| streak)
     }
 
     fn records<'a>(
@@ -69,27 +76,34 @@ impl Corpus {
         for (&id, &cycles) in &trial.dearest.calls {
             dearest.calls.entry(id).and_modify(|most| *most = cycles.max(*most)).or_insert(cycles);
         }
-        let (mut has_new_label, mut labels) = (false, 0);
+        let short = self.longer_streaks(&trial).filter(|&(streak, _)| streak <= EXACT_STREAK);
+        let last_news = short.map(|(_, cycle)| cycle).max();
+        let mut labels = 0;
         for (label, &count) in trial.crossings.iter().filter(|(_, count)| **count > 0) {
-            has_new_label |= self.magnitudes[label] == 0;
             labels += 1;
-            self.magnitudes[label] = self.magnitudes[label].max(magnitude(count));
+            self.counts[label] = self.counts[label].max(count);
+            self.streaks[label] = self.streaks[label].max(trial.streaks[label].0);
         }
         self.widest = self.widest.max(Some((labels, self.plans.len())));
         self.plans.push((trial.plan.clone(), trial.cycles));
-        self.remember(has_new_label, trial);
+        // Guesses favour the last values of a plan, which are then those that have led to the news.
+        if let Some(cycle) = last_news {
+            let scenario = trial.plan.scenario.until(cycle, &trial.moments);
+            self.plans.push((Plan { scenario, ..trial.plan }, trial.cycles));
+        }
+        self.remember(last_news.is_some(), trial);
     }
 
     /// Keeps a trial for the solver.
-    pub fn remember(&mut self, has_new_label: bool, trial: Trial) {
+    pub fn remember(&mut self, is_urgent: bool, trial: Trial) {
         if !trial.given.is_empty() {
-            self.unsolved.push((has_new_label, trial));
-            self.unsolved.sort_by_key(|&(has_new_label, _)| has_new_label);
+            self.unsolved.push((is_urgent, trial));
+            self.unsolved.sort_by_key(|&(is_urgent, _)| is_urgent);
             self.unsolved.drain(..self.unsolved.len().saturating_sub(MAX_UNSOLVED));
         }
     }
 
-    /// The latest that has crossed a new label, or else the latest.
+    /// The latest urgent one, or else the latest.
     pub fn next_to_solve(&mut self, is_thorough: bool) -> Option<Trial> {
         let unsolved = self.unsolved.pop().map(|(_, trial)| trial);
         unsolved.or_else(|| self.put_off.pop_if(|_| is_thorough))
@@ -107,10 +121,11 @@ impl Corpus {
     /// With the cycles of its run.
     pub fn choose(&self, rng: &mut Rng) -> Option<&(Plan, u64)> {
         let count = Some(self.plans.len()).filter(|&count| count > 0)?;
-        let position = match rng.u8(..5) {
+        let position = match rng.u8(..6) {
             0 => self.dearest.get(&None).copied(),
             1 => rng.choice(self.dearest.values()).copied(),
             2 => self.widest.map(|(_, position)| position),
+            3 => Some(count - 1 - rng.usize(..count.min(4))),
             _ => None,
         };
         self.plans.get(position.unwrap_or_else(|| rng.usize(..count).max(rng.usize(..count))))

@@ -23,6 +23,9 @@ pub fn plan(corpus: &Corpus, bench: &Bench, inputs: &Inputs, trust: Trust, rng: 
     });
     // A longer run has taught the bench all that it needs.
     plan.patience = bench.usual_patience() << if !bench.ends && rng.u8(..16) == 0 { 2 } else { 0 };
+    if rng.u8(..8) == 0 {
+        plan.scenario.serial_gap = Some(60 << rng.u8(..4));
+    }
     let vectors =
         Vec::from_iter(inputs.interrupts.iter().filter(|(_, it)| **it <= trust).map(|(&it, _)| it));
     let requests = &mut plan.scenario.interrupts;
@@ -70,17 +73,19 @@ fn raise(requests: &mut Vec<Request>, number: u8, cycles: u64, rng: &mut Rng) {
 }
 
 fn change(values: &mut Vec<u8>, rng: &mut Rng) {
-    let at = rng.usize(..values.len());
+    let reach = if rng.bool() { values.len() } else { values.len().min(4) };
+    let at = values.len() - 1 - rng.usize(..reach);
     let longest = (values.len() >> rng.u8(..4)).max(1);
     let end = (at + rng.usize(1..=longest)).min(values.len());
     let edge = EDGES[rng.usize(..EDGES.len())];
-    match rng.u8(..9) {
+    match rng.u8(..11) {
         0 | 1 => values[at] ^= 1 << if values[at] <= 1 && rng.bool() { 0 } else { rng.u8(..8) },
         2 | 3 => values[at] = rng.u8(..),
         4 => values[at] = edge,
         5 => values[at..end].fill(if rng.bool() { rng.u8(..) } else { edge }),
         6 => _ = values.splice(at..at, values[at..end].to_vec()),
         7 => _ = values.drain(at..end),
+        8 | 9 => _ = values.splice(at..at, vec![rng.alphanumeric() as u8; 1 << rng.u8(..6)]),
         // The rest is drawn anew.
         _ => values.truncate(at),
     }

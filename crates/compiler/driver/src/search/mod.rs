@@ -8,9 +8,11 @@
 mod corpus;
 mod dearest;
 mod guess;
+mod path;
 mod searcher;
 mod shadow;
 mod solve;
+mod streaks;
 mod trial;
 
 pub(crate) use dearest::Dearest;

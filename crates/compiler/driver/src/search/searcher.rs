@@ -1,10 +1,13 @@
 //! Shares the work out among guesses, the solver and longer runs.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use lockstep_diagnostics::{Diagnostic, Severity};
 
 use super::corpus::Corpus;
-use super::solve::{Path, Solving};
+use super::path::{Aim, Path};
+use super::solve::{queries, repair};
 use super::trial::{Bench, Plan, Trial};
 use super::{Finding, Search, SearchOptions, guess};
 use crate::inputs::{Inputs, Key, Scenario, Trust};
@@ -16,6 +19,15 @@ const WORK_PER_EFFORT: u64 = 2_000_000;
 const STALL_PER_EFFORT: u32 = 6;
 /// Or so many, while no run has read an input.
 const BLIND_STALL: u32 = 6;
+const MAX_ATTEMPTS: u32 = 8;
+/// A checksum may be compared a byte at a time.
+const MAX_REPAIRS: usize = 3;
+/// A byte at 9600 baud on a classic chip, or at 115,200 on one with a clock for each cycle.
+const REAL_SERIAL_GAP: u32 = 1000;
+/// Delays before the last new label raise the budget, up to so many cycles of them.
+const MAX_PAID_LULLS: u64 = 3_000_000;
+/// The search starts from so much of the user's input.
+const MAX_SEED_BYTES: usize = 1000;
 const MAX_FINDINGS: usize = 10;
 /// Any number would do.
 const SEED: u64 = 0x8051;
@@ -26,7 +38,8 @@ pub struct Searcher<'a> {
     search: &'a mut Search,
     bench: Bench<'a>,
     corpus: Corpus,
-    solving: Solving,
+    /// How often the solver has tried each in vain.
+    attempts: BTreeMap<Aim, u32>,
     rng: Rng,
     /// That of the least trusted inputs that are changed by now.
     trust: Trust,
@@ -34,7 +47,6 @@ pub struct Searcher<'a> {
     met: [bool; 3],
     has_read: bool,
     work: u64,
-    budget: u64,
 }
 
 impl<'a> Searcher<'a> {
@@ -53,13 +65,12 @@ impl<'a> Searcher<'a> {
             search,
             bench: Bench::new(analysis, inputs, first),
             corpus: Corpus::new(analysis),
-            solving: Solving::default(),
+            attempts: BTreeMap::new(),
             rng: Rng::with_seed(SEED),
             trust: Trust::Sure,
             met,
             has_read: false,
             work: 0,
-            budget: u64::from(options.effort) * WORK_PER_EFFORT,
         }
     }
 
@@ -67,6 +78,9 @@ impl<'a> Searcher<'a> {
     pub fn run(&mut self) {
         for trust in [Trust::Sure, Trust::Doubtful, Trust::Stored] {
             self.trust = trust;
+            if self.work >= self.budget() {
+                return;
+            }
             if trust == Trust::Sure || self.met[trust as usize] {
                 self.try_plan(self.first_plan());
             }
@@ -76,12 +90,18 @@ impl<'a> Searcher<'a> {
         }
     }
 
+    fn budget(&self) -> u64 {
+        u64::from(self.options.effort)
+            * (WORK_PER_EFFORT + 2 * self.bench.all_lulls().min(MAX_PAID_LULLS))
+    }
+
     fn first_plan(&self) -> Plan {
         let mut plan = self.bench.first_plan();
         let input = self.options.input;
         if !input.is_empty() {
             plan.scenario.reads.insert(Key::SBUF, input.to_vec());
-            plan.scenario.reads.insert(Key::RI, vec![1; input.len()]);
+            plan.patience += input.len().min(MAX_SEED_BYTES) as u64
+                * u64::from(plan.scenario.serial_gap.unwrap_or(0));
         }
         plan
     }
@@ -91,7 +111,7 @@ impl<'a> Searcher<'a> {
         let mut last_gain = start;
         loop {
             let later = self.met[self.trust as usize + 1..].iter().filter(|&&it| it).count();
-            let share = self.budget.saturating_sub(start) / (1 + later as u64);
+            let share = self.budget().saturating_sub(start) / (1 + later as u64);
             let (before, end) = (self.work, start + share);
             if before >= end || self.search.findings.len() >= MAX_FINDINGS {
                 return;
@@ -115,7 +135,7 @@ impl<'a> Searcher<'a> {
                 let plan =
                     guess::plan(&self.corpus, &self.bench, self.inputs, self.trust, &mut self.rng);
                 self.try_plan(plan)
-            } else if later == 0 && self.outwait(end) {
+            } else if (later == 0 || !self.has_read) && self.outwait(end) {
                 true
             } else {
                 return;
@@ -133,13 +153,11 @@ impl<'a> Searcher<'a> {
         let Some(mut plan) = self.corpus.widest().filter(|_| before > 0).cloned() else {
             return false;
         };
-        let mut patience = plan.patience;
-        while !self.bench.ends && self.uncrossed() == before && self.work + 8 * patience < end {
-            patience *= 4;
-            plan.patience = patience;
-            let mut plan = plan.clone();
+        while !self.bench.ends && self.uncrossed() == before && self.work + 6 * plan.patience < end
+        {
+            plan.patience *= 4;
             guess::keep_raising(&mut plan, &mut self.rng);
-            self.try_plan(plan);
+            self.try_plan(plan.clone());
         }
         self.uncrossed() < before
     }
@@ -152,43 +170,78 @@ impl<'a> Searcher<'a> {
     /// anything new.
     fn solve(&mut self, trial: Trial, is_thorough: bool, end: u64) -> bool {
         let mut path = Path::of(self.bench.build(), &trial);
-        self.work += path.work;
         let mut has_gained = false;
-        while self.work < end
-            && let Some(query) = path.queries.pop()
-        {
-            if !is_thorough && !query.is_promising(&self.search.crossings) {
+        for query in queries(&path) {
+            self.work += std::mem::take(&mut path.work);
+            let is_promising = query.is_promising(&self.corpus.streaks);
+            let attempts = self.attempts.entry(query.aim).or_default();
+            if self.work >= end || *attempts >= MAX_ATTEMPTS || !is_thorough && !is_promising {
                 continue;
             }
-            let (scenario, work) =
-                self.solving.answer(&mut path, &query, &trial, &self.search.crossings);
-            self.work += work;
-            let Some(scenario) = scenario else { continue };
-            if self.try_plan(Plan { scenario, ..trial.plan }) {
-                self.solving.reward(&query);
+            *attempts += 1;
+            let scenario = &trial.plan.scenario;
+            let is_gain = match path.turn(query.condition, &[], scenario) {
+                Some(scenario) => self.try_plan(Plan { scenario, ..trial.plan }),
+                // Another way to the same place may allow what this one does not.
+                None if is_promising => {
+                    let scenario = path.turn_alone(query.condition, scenario);
+                    scenario.is_some_and(|scenario| self.try_and_repair(scenario, &trial))
+                }
+                None => false,
+            };
+            if is_gain {
+                self.attempts.remove(&query.aim);
                 has_gained = true;
             }
         }
+        self.work += path.work;
         if !is_thorough {
             self.corpus.put_off(trial);
         }
         has_gained
     }
 
-    /// Gives whether the trial has done something new.
-    fn try_plan(&mut self, plan: Plan) -> bool {
-        let max_cycles = self.options.max_cycles.min(self.budget.saturating_sub(self.work));
-        let is_first = plan.is_natural;
-        let mut trial = self.bench.run(plan, self.trust, max_cycles, self.rng.fork());
+    fn try_and_repair(&mut self, mut scenario: Scenario, parent: &Trial) -> bool {
+        let mut has_gained = false;
+        for _ in 0..MAX_REPAIRS {
+            let trial = self.trial(Plan { scenario, ..parent.plan }, self.trust);
+            let mut path = Path::of(self.bench.build(), &trial);
+            let repaired = repair(&mut path, &trial, parent);
+            self.work += path.work;
+            has_gained |= self.judge(trial, false);
+            let Some(repaired) = repaired else { return has_gained };
+            scenario = repaired;
+        }
+        self.try_plan(Plan { scenario, ..parent.plan }) || has_gained
+    }
+
+    fn trial(&mut self, plan: Plan, trust: Trust) -> Trial {
+        let trial = self.bench.run(
+            plan,
+            trust,
+            self.options.max_cycles.min(self.budget()),
+            self.rng.fork(),
+        );
         self.work += trial.work;
         self.met.iter_mut().zip(trial.withheld).for_each(|(met, withheld)| *met |= withheld);
         self.has_read |= !trial.given.is_empty();
+        trial
+    }
+
+    /// Gives whether the trial has done something new.
+    fn try_plan(&mut self, plan: Plan) -> bool {
+        let is_first = plan.is_natural;
+        let trial = self.trial(plan, self.trust);
+        self.judge(trial, is_first)
+    }
+
+    fn judge(&mut self, mut trial: Trial, is_first: bool) -> bool {
         let is_new = self.corpus.is_new(&trial, &self.search.dearest);
         if is_new && trial.problem.is_none() {
             self.work += self.bench.compare(&mut trial);
         }
         if let Some(problem) = trial.problem.take() {
-            return self.report(problem, &trial.plan);
+            return self.report(problem, &trial);
         }
         if is_new {
             self.search.runs += 1;
@@ -201,7 +254,7 @@ impl<'a> Searcher<'a> {
     }
 
     /// Gives whether it is news.
-    fn report(&mut self, problem: Diagnostic, plan: &Plan) -> bool {
+    fn report(&mut self, problem: Diagnostic, trial: &Trial) -> bool {
         let is_same = |it: &Diagnostic| (it.code, it.span) == (problem.code, problem.span);
         let known =
             self.search.findings.iter().map(|it| &it.diagnostic).chain(&self.search.warnings);
@@ -209,22 +262,18 @@ impl<'a> Searcher<'a> {
             return false;
         }
         let is_ours = problem.code == "stage-mismatch";
-        let mut scenario = plan.scenario.clone();
-        let mut trust = self.trust;
-        if trust != Trust::Sure {
-            let surer = Plan { scenario: self.sure_part(&scenario), is_natural: true, ..*plan };
-            let trial =
-                self.bench.run(surer, Trust::Sure, self.options.max_cycles, self.rng.fork());
-            self.work += trial.work;
-            if trial.problem.as_ref().is_some_and(is_same) {
-                (scenario, trust) = (trial.plan.scenario, Trust::Sure);
-            }
+        let mut scenario = trial.plan.scenario.clone();
+        let mut trust = self.trust.max(Trust::Doubtful);
+        let sure = self.sure_plan(trial);
+        let repeated = self.trial(sure, Trust::Sure);
+        if repeated.problem.as_ref().is_some_and(is_same) {
+            (scenario, trust) = (repeated.plan.scenario, Trust::Sure);
         }
         let diagnostic = match trust {
             _ if is_ours => problem,
             Trust::Sure => problem,
             Trust::Doubtful => {
-                let note = "this needs values of registers or volatile objects, or an interrupt, that the chip may never give";
+                let note = "this needs inputs that the chip may never give, or not so quickly";
                 Diagnostic { severity: Severity::Warning, ..problem }.note(note)
             }
             Trust::Stored => return false,
@@ -233,10 +282,15 @@ impl<'a> Searcher<'a> {
         true
     }
 
-    fn sure_part(&self, scenario: &Scenario) -> Scenario {
-        let mut part = scenario.clone();
-        part.reads.retain(|&key, _| matches!(self.inputs.trust(key), Some((Trust::Sure, _))));
-        part.interrupts.retain(|it| self.inputs.interrupts.get(&it.number) == Some(&Trust::Sure));
-        part
+    /// A trial's plan, with only what the world can surely do.
+    fn sure_plan(&self, trial: &Trial) -> Plan {
+        let mut plan = Plan { is_natural: true, ..trial.plan.clone() };
+        let Scenario { reads, interrupts, serial_gap } = &mut plan.scenario;
+        reads.retain(|&key, _| matches!(self.inputs.trust(key), Some((Trust::Sure, _))));
+        interrupts.retain(|it| self.inputs.interrupts.get(&it.number) == Some(&Trust::Sure));
+        *serial_gap = (*serial_gap).max(Some(REAL_SERIAL_GAP));
+        let bytes = reads.get(&Key::SBUF).map_or(0, Vec::len);
+        plan.patience += trial.cycles + bytes as u64 * u64::from(REAL_SERIAL_GAP);
+        plan
     }
 }

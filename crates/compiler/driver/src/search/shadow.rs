@@ -9,10 +9,11 @@ use std::collections::{BTreeMap, VecDeque};
 use lockstep_logic::{Bits, Byte, Wire, as_number, byte, bytes_of, constant, resize};
 use lockstep_mid::run::{Observer, Pointer, View};
 use lockstep_mid::{Access, BlockId, Callee, Condition, Def, InstKind, Op, Value};
-use lockstep_source::{BinaryOp, Comparison, External, Space};
+use lockstep_source::{BinaryOp, Comparison, External, Program, Space};
 use rustc_hash::FxHashMap;
 
-use super::solve::{Aim, Group, Path};
+use super::path::{Aim, Group, Path};
+use super::streaks::Streaks;
 use super::trial::Trial;
 use crate::replay::Onlooker;
 
@@ -52,10 +53,12 @@ pub struct Shadow<'a> {
     values: Vec<Option<Term>>,
     memory: FxHashMap<Address, Term<Byte>>,
     passed: Vec<Option<Term>>,
+    streaks: Streaks<'a>,
 }
 
 impl<'a> Shadow<'a> {
     pub fn new(
+        program: &'a Program,
         path: &'a mut Path,
         trial: &'a Trial,
         shared: &'a mut Shared,
@@ -69,6 +72,7 @@ impl<'a> Shadow<'a> {
             values: Vec::new(),
             memory: FxHashMap::default(),
             passed: Vec::new(),
+            streaks: Streaks::new(program),
         }
     }
 
@@ -114,7 +118,7 @@ impl<'a> Shadow<'a> {
                 let [left, right] = [left, right].map(|it| self.bits(view, it));
                 if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
                     let is_not_zero = self.path.solver.circuit.any(right.iter().copied());
-                    self.path.decide(is_not_zero, group, Some(Aim::Fault(view.span())));
+                    self.path.decide(is_not_zero, group, Some((Aim::Fault(view.span()), 0)));
                 }
                 Term(self.path.solver.circuit.binary(op, signed, &left, &right), group)
             }
@@ -143,7 +147,7 @@ impl<'a> Shadow<'a> {
             let offset = circuit.plus(&address, start.wrapping_neg().into());
             let last = constant(size.saturating_sub(bytes.into()).into(), 16);
             let is_inside = circuit.compare(Comparison::Le, false, &offset, &last);
-            self.path.decide(is_inside, group, Some(Aim::Fault(view.span())));
+            self.path.decide(is_inside, group, Some((Aim::Fault(view.span()), 0)));
         }
         let stays = self.path.solver.circuit.equal(&address, &constant(pointer.address.into(), 16));
         self.path.decide(stays, group, None);
@@ -258,6 +262,7 @@ impl Observer for Shadow<'_> {
                     .map(|it| Term(Bits::from_slice(&it.0), it.1));
                 results.iter().for_each(|&value| self.set(view, value, term.clone()));
             }
+            InstKind::Cost(label) => _ = self.streaks.cross(label),
             _ => _ = self.access(view, inst),
         }
         self.accesses.0.borrow_mut().clear();
@@ -279,6 +284,7 @@ impl Observer for Shadow<'_> {
             _ => None,
         });
         let aim = label.map_or(Aim::Way(view.span()), Aim::Label);
-        self.path.decide(wire.inverted_if(!holds), group, Some(aim));
+        let streak = label.map_or(0, |label| self.streaks.of(label));
+        self.path.decide(wire.inverted_if(!holds), group, Some((aim, streak)));
     }
 }

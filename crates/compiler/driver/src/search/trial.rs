@@ -8,13 +8,16 @@ use lockstep_source::{FuncId, LabelId};
 use rustc_hash::FxHashMap;
 
 use super::dearest::{Dearest, Stopwatch};
-use crate::inputs::{Draw, Feed, Given, Inputs, Scenario, Trust};
+use super::streaks::Streaks;
+use crate::inputs::{Draw, Feed, Given, Inputs, Key, Moments, Scenario, Trust};
 use crate::machine::{END_OF_INPUT, Machine};
 use crate::replay::{Followed, Onlooker, Recorder, Replay, Tapes, conclude};
 use crate::run::{Meter, Uninitialised};
 use crate::{Analysis, Build, Ending, Event, Outcome, RunOptions, Stage};
 
-const LEAST_PATIENCE: u64 = 20_000;
+const LEAST_PATIENCE: u64 = 12_000;
+/// Serial input comes quicker than any port would bring it, so that trials are short.
+const SERIAL_GAP: u32 = 120;
 /// A run of a program that does not end takes at most so many times its patience.
 const LONGEST_RUN: u64 = 8;
 /// The work of starting the machine, and of starting a stage for each byte of the image.
@@ -35,6 +38,9 @@ pub struct Trial {
     pub plan: Plan,
     pub cycles: u64,
     pub crossings: SecondaryMap<LabelId, u64>,
+    /// The longest streak of each label, and about the cycle at which it was reached.
+    pub streaks: SecondaryMap<LabelId, (u64, u64)>,
+    pub moments: Moments,
     pub dearest: Dearest,
     /// A fault, a pragma that does not hold, or a stage that goes another way.
     pub problem: Option<Diagnostic>,
@@ -81,7 +87,8 @@ impl<'a> Bench<'a> {
     }
 
     pub fn first_plan(&self) -> Plan {
-        let scenario = self.build().replay.clone().unwrap_or_default();
+        let mut scenario = self.build().replay.clone().unwrap_or_default();
+        scenario.serial_gap.get_or_insert(SERIAL_GAP);
         let patience =
             if self.all_lulls() == 0 { self.first_patience } else { self.usual_patience() };
         Plan { scenario, patience, is_natural: true }
@@ -102,10 +109,15 @@ impl<'a> Bench<'a> {
         let max_cycles = max_cycles.min((patience + self.all_lulls()).saturating_mul(LONGEST_RUN));
         let (mut seen, mut deadline, mut last) = (EntitySet::new(), patience, None);
         let (lulls, mut news) = (&self.lulls, Vec::new());
+        let (mut current, mut streaks) =
+            (Streaks::new(&build.source), SecondaryMap::<_, (u64, u64)>::new());
         let observer = &mut |event, cycles: u64| {
-            if let Event::Label(label) = event
-                && seen.insert(label)
-            {
+            let Event::Label(label) = event else { return true };
+            let streak = current.cross(label);
+            if streak > streaks[label].0 {
+                streaks[label] = (streak, cycles);
+            }
+            if seen.insert(label) {
                 let lull = last
                     .replace((label, cycles))
                     .map(|(earlier, then)| (earlier, label, cycles - then));
@@ -133,11 +145,18 @@ impl<'a> Bench<'a> {
                 self.lulls[earlier] = self.lulls[earlier].max(lull);
             }
         }
-        feed.trim(cycles);
+        streaks.values_mut().for_each(|(_, cycle)| *cycle += cycles.saturating_sub(busy));
+        let scenario = feed.scenario.until(cycles, &feed.taken);
+        // A period is a promise that raised interrupts and quick input need not keep.
+        let is_hurried =
+            scenario.reads.contains_key(&Key::SBUF) && self.inputs.has_serial_handler();
+        let keeps_periods = scenario.interrupts.is_empty() && !is_hurried;
         let mut trial = Trial {
-            plan: Plan { scenario: feed.scenario, patience, is_natural: false },
+            plan: Plan { scenario, patience, is_natural: false },
             cycles,
             crossings,
+            streaks,
+            moments: feed.taken,
             dearest: Dearest::default(),
             problem: None,
             tapes: recorder.finish(),
@@ -151,8 +170,7 @@ impl<'a> Bench<'a> {
         trial.work += self.start_work(followed.len());
         trial.dearest = stopwatch.dearest;
         let ending = conclude(trial.ending.clone(), followed.into_iter(), &mut exceeded);
-        // A period is a promise that raised interrupts need not keep.
-        if matches!(ending, Ending::Halted(_)) && trial.plan.scenario.interrupts.is_empty() {
+        if matches!(ending, Ending::Halted(_)) && keeps_periods {
             trial.dearest.program = Some(cycles);
         }
         trial.problem = problem_of(ending).or(exceeded.into_iter().next());

@@ -56,6 +56,7 @@ impl Fault {
 
     fn describe(self, program: &Program, objects: &Objects) -> Diagnostic {
         let name = |index: u32| name_of(program, objects[index].symbol);
+        let is_null_call = matches!(self, Self::NoFunction(0));
         let (code, message) = match self {
             Self::Null => ("null-access", "access through a null pointer".to_owned()),
             Self::OutOfBounds { object, offset, size } => {
@@ -102,7 +103,7 @@ impl Fault {
             }
             Self::StackOverflow => ("stack-overflow", "stack overflow".to_owned()),
         };
-        Diagnostic::error(code, message)
+        Diagnostic::error(code, message).named(if is_null_call { super::NULL_CALL } else { code })
     }
 }
 

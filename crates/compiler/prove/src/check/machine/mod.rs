@@ -104,6 +104,10 @@ impl<'a> Machine<'a> {
             has_selected_pointer: false,
         };
         machine.forget(world);
+        // A boot loader leaves SP anywhere.
+        if program.linked.layout.ram.sizes.code_start != 0 {
+            machine.processor.set("SP", &world.circuit().unknown());
+        }
         match at {
             Position::Instruction { address, depth, label, spent } => {
                 (machine.counter, machine.depth) = (Counter::At(address), Some(depth));

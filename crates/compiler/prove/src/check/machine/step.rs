@@ -10,6 +10,7 @@ use super::value::Value;
 use super::{Call, Counter, Machine};
 use crate::check::place::{Home, Place};
 use crate::check::world::{BRIEF, Outcome, Role, World};
+use crate::contract::Kind;
 
 /// No routine takes nearly as long.
 const MAX_ROUTINE_CYCLES: u64 = 1 << 20;
@@ -24,7 +25,9 @@ impl Machine<'_> {
         self.processor.set("Current", &constant(address.into(), 24));
         self.processor.set("Branched", &[Wire::FALSE]);
         let manner = self.manner(address, &instruction, watch);
+        let bank = self.processor.get("Bank");
         let (_, notes) = self.execute(world, "Execute", Vec::new(), manner)?;
+        self.keep_bank(world, &bank);
         let target = self.processor.get("PC");
         let image = &self.program.linked.image;
         let timing = self.program.timing;
@@ -63,6 +66,17 @@ impl Machine<'_> {
         self.spend(world, &notes.cycles, labels, extra.into())
     }
 
+    /// A handler that counts on bank 0 may come between any two instructions.
+    fn keep_bank(&self, world: &mut World, before: &[Wire]) {
+        let bank = self.processor.get("Bank");
+        if self.program.counts_on_bank_zero && bank[..] != *before {
+            let is_zero = !world.circuit().any(bank);
+            world.prove(is_zero, |_| {
+                "it leaves register bank 0, on which a handler counts".to_owned()
+            });
+        }
+    }
+
     /// Calls a function of the model.
     pub(super) fn execute(
         &mut self,
@@ -79,11 +93,14 @@ impl Machine<'_> {
         let below_stack = u64::from(program.linked.layout.ram.hardware_stack.start) - 1;
         let (found, notes) = (bus.depth_of(&pointer), bus.notes);
         self.has_selected_pointer |= notes.selects_pointer && function == "Execute";
+        let is_set_up = self.contract.kind == Kind::Reset
+            && self.depth.unwrap_or(0) == 0
+            && as_number(&pointer) == Some(below_stack);
         match found {
             Some(depth) => self.set_depth(world, depth),
-            None if self.depth.is_none() && as_number(&pointer) != Some(below_stack) => {}
+            None if self.depth.is_none() && !is_set_up => {}
             // Start-up has set SP, or assembly has moved the stack, which is its own affair.
-            None if self.depth.is_none() || manner.is_assembly => {
+            None if is_set_up || manner.is_assembly => {
                 self.depth.get_or_insert(0);
                 self.set_stack_pointer(world);
             }
