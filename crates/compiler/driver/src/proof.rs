@@ -143,11 +143,12 @@ fn culprit(build: &Build, code: &[u8], failure: &Failure) -> Option<u32> {
 
 fn changed_byte(build: &Build, code: &[u8], address: u32) -> Diagnostic {
     let linked = &build.back.linked;
-    let (found, own) =
-        (code.get(address as usize).unwrap_or(&0xff), linked.image.bytes[address as usize]);
+    let is_used = linked.image.segments().any(|segment| segment.contains(&(address as usize)));
+    let own_byte = if is_used { linked.image.bytes[address as usize] } else { 0xff };
+    let (found, own) = (code.get(address as usize).unwrap_or(&0xff), own_byte);
     let message = format!("the byte at {address:#06x} is {found:#04x}, and must be {own:#04x}");
     let error = Diagnostic::error("proof-failed", message)
-        .note("constants and assembly are their own meaning, so they must be those of this build");
+        .note("constants, assembly and unused bytes must be those of this build");
     let holds = |&(&id, &start): &(_, &u32)| {
         let global: &lockstep_source::Global = &build.source.globals[id];
         (start..start + global.bytes.len() as u32).contains(&address)
@@ -167,6 +168,9 @@ fn summary(build: &Build, report: &Report) -> String {
         "proved       {proved:>6} of {stretches:>5} stretches: the image does what its {upper} does, in the cycles of its labels"
     )];
     let mut add = |heading: &str, text: String| lines.push(format!("{heading:<13}{text}"));
+    if report.changed_byte.is_some() {
+        add("", "but for bytes outside its compiled code, which differ".to_owned());
+    }
     if !report.proved_routines.is_empty() {
         add("", format!("and these compute what they should: {}", names(&report.proved_routines)));
     }
@@ -177,7 +181,7 @@ fn summary(build: &Build, report: &Report) -> String {
         );
     }
     let mut trusted = vec![
-        format!("the passes up to {upper}"),
+        format!("the passes up to {upper}, and the addresses of objects"),
         format!("the model of the {}", build.target.name),
     ];
     if build.has_assembly() {

@@ -12,8 +12,8 @@ use lockstep_mcs51::{CostLabel, Exit, Instruction, Mnemonic, RESERVED, Timing};
 use lockstep_mid::analysis::ByteMask;
 use lockstep_mid::{self as mid, AssemblyId, BlockId, Def, InstKind, Op, Reach, Value};
 use lockstep_source::calls::CalleeSet;
-use lockstep_source::{self as source, BinaryOp, Comparison, FuncId, LabelId};
-use rustc_hash::FxHashMap;
+use lockstep_source::{self as source, BinaryOp, Comparison, FuncId, LabelId, Symbol, layout};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Subject;
 use crate::check::place::Place;
@@ -40,10 +40,14 @@ pub struct Program<'a> {
     pub pointer_registers: Vec<u8>,
     /// Whether some handler uses the registers without selecting their bank.
     pub counts_on_bank_zero: bool,
+    /// A bit for each byte of direct RAM that holds a volatile object.
+    pub volatile_cells: u128,
     selected: Vec<Option<Selected<'a>>>,
     /// The block of each instruction of assembly, by its address.
     assembly: FxHashMap<u32, AssemblyId>,
     blocks_with_code: EntitySet<AssemblyId>,
+    /// The address of the first instruction of each piece of assembly.
+    assembly_starts: FxHashSet<u32>,
     addresses: FxHashMap<UnitId, u16>,
 }
 
@@ -85,6 +89,13 @@ impl<'a> Program<'a> {
             FxHashMap::from_iter(placed.filter_map(|it| Some((it.address, block_of(it.origin)?))));
         let mut blocks_with_code = EntitySet::new();
         blocks_with_code.extend(assembly.values().copied());
+        let by_origin = BTreeMap::from_iter(
+            linked.image.instructions.iter().rev().map(|it| (it.origin as usize, it.address)),
+        );
+        let firsts = linked
+            .assembly_extents
+            .iter()
+            .filter_map(|(_, extent)| by_origin.range(extent.clone()).next());
         let second = subject.second_dptr.filter(|_| uses_second_dptr(rtl)).into_iter();
         let registers =
             second.flat_map(|it| [it.selector].into_iter().chain(it.bytes.into_iter().flatten()));
@@ -105,6 +116,8 @@ impl<'a> Program<'a> {
             selected: rtl.units.keys().map(|id| Selected::of(subject, id)).collect(),
             assembly,
             blocks_with_code,
+            assembly_starts: firsts.map(|(_, &address)| address).collect(),
+            volatile_cells: volatile_cells(subject),
             addresses: linked
                 .layout
                 .units
@@ -143,7 +156,7 @@ impl<'a> Program<'a> {
     }
 
     /// The first byte that is not the image's own, among those that no stretch runs: the constants,
-    /// the assembly and the jump at the halt.
+    /// the assembly, the jump at the halt, and what the image leaves empty.
     pub fn changed_byte(&self) -> Option<u32> {
         let image = &self.linked.image;
         let mut is_compiled = vec![false; image.bytes.len()];
@@ -152,12 +165,29 @@ impl<'a> Program<'a> {
             let length = image.decode(address).map_or(0, |(_, form)| form.bytes);
             is_compiled[address as usize..][..length.into()].fill(is_own);
         }
-        let mut others = image.segments().flatten().filter(|&address| !is_compiled[address]);
-        others.find(|&at| self.code_byte(at as u32) != image.bytes[at]).map(|at| at as u32)
+        let mut own = vec![0xff; image.bytes.len().max(self.code.len())];
+        image
+            .segments()
+            .for_each(|segment| own[segment.clone()].copy_from_slice(&image.bytes[segment]));
+        is_compiled.resize(own.len(), false);
+        let is_changed = |&at: &usize| !is_compiled[at] && self.code_byte(at as u32) != own[at];
+        (0..own.len()).find(is_changed).map(|at| at as u32)
     }
 
     pub fn assembly_at(&self, address: u32) -> Option<AssemblyId> {
         self.assembly.get(&address).copied()
+    }
+
+    /// Whether a piece of the block starts there. Bytes that are no instruction may come first.
+    pub fn starts_assembly(&self, block: AssemblyId, address: u32) -> bool {
+        let is_first =
+            self.assembly_starts.contains(&address) && self.assembly_at(address) == Some(block);
+        is_first || self.linked.image.undecoded.contains_key(&address)
+    }
+
+    pub fn has_edge_across(&self, label: LabelId) -> bool {
+        let mut labels = self.linked.image.edges.iter().flat_map(|edge| &edge.labels);
+        labels.any(|it| it.as_u32() == label.as_u32())
     }
 
     /// Whether the assembly has neither instructions nor labels.
@@ -315,4 +345,26 @@ fn guards(unit: &syntax::Unit<Rtl>) -> EntitySet<BlockId> {
         }
     }
     guards
+}
+
+fn volatile_cells(subject: &Subject) -> u128 {
+    let (program, mut cells) = (subject.source, 0);
+    for (&symbol, &home) in &subject.linked.layout.source.homes {
+        let ty = match symbol {
+            Symbol::Global(id) if program.globals[id].volatile => program.globals[id].ty,
+            _ => continue,
+        };
+        let bytes = match home {
+            layout::Home::Fixed(source::Space::Data | source::Space::Idata, start) => {
+                u32::from(start)..u32::from(start) + program.types.size(ty)
+            }
+            layout::Home::Fixed(source::Space::Bit, bit @ ..0x80) => {
+                let holder = 0x20 + u32::from(bit / 8);
+                holder..holder + 1
+            }
+            _ => continue,
+        };
+        bytes.for_each(|address| cells |= 1u128.checked_shl(address).unwrap_or(0));
+    }
+    cells
 }

@@ -196,6 +196,8 @@ fn check(
         findings.is_broken |= is_broken;
         (*label, findings)
     };
+    let starts_free = statement.get(&ENTRY).is_some_and(|(_, facts)| *facts == Facts::default());
+    assert!(starts_free, "nothing may be assumed at the entry");
     statement.iter().map(check_from).collect()
 }
 

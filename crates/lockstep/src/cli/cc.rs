@@ -165,7 +165,8 @@ fn finish(
     let read =
         [build.files_read(), arguments.program.pins.as_slice(), &evidence.files_read()].concat();
     let check = evidence.check(&mut artifacts, &arguments.main_output(), &read, console)?;
-    let proof = evidence.prove(&build, console)?;
+    let proof =
+        evidence.prove(&build, arguments.output.is_some() || arguments.bin.is_some(), console)?;
     if let Some(proof) = &proof {
         artifacts.add_proof(proof);
         // The cost file tells how far the proof has got, but no image is written.

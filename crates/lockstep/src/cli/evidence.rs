@@ -68,15 +68,29 @@ impl Evidence {
         if has_failed { Err(Failed) } else { Ok(Some(check)) }
     }
 
-    pub fn prove(&self, build: &Build, console: &Console) -> Result<Option<Proof>, Failed> {
+    /// An image that is to be written is proved too, even with `--against`.
+    pub fn prove(
+        &self,
+        build: &Build,
+        writes_image: bool,
+        console: &Console,
+    ) -> Result<Option<Proof>, Failed> {
         if !self.prove {
             return Ok(None);
         }
         let bar = console.progress("proving {wide_bar} {percent}% in {elapsed}");
-        let proof = build.prove(self.against.as_deref(), |done, total| {
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
-        });
+        let prove = |image| {
+            build.prove(image, |done, total| {
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+            })
+        };
+        let proof = match prove(self.against.as_deref()) {
+            Ok(proof) if proof.errors.is_empty() && self.against.is_some() && writes_image => {
+                prove(None)
+            }
+            proof => proof,
+        };
         bar.finish_and_clear();
         console.accept(proof).map(Some)
     }

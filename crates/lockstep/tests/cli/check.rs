@@ -85,7 +85,7 @@ fn a_fault_comes_with_inputs_that_run_replays() {
     assert_eq!(findings(&folder, " --xram-size 256"), ["error out-of-bounds 8"]);
     let inputs: Value = serde_json::from_str(&folder.read("a.inputs-1.json")).unwrap();
     assert_eq!(
-        (&inputs["version"], &inputs["reads"]["SFR.0x99"]),
+        (&inputs["version"], &inputs["reads"]["serial input"]),
         (&json!(1), &json!([0x12, 0x34]))
     );
     assert_eq!(folder.file_count(), 2, "no image is written");
@@ -109,6 +109,55 @@ fn the_inputs_that_a_fault_needs_decide_its_severity() {
     assert_eq!(divided_by("volatile int d;", "d = 1;"), [""; 0]);
     // 77 needs a pin to be high that the program drives low.
     assert_eq!(divided_by("", "P1 = 0x0f; int d = P1;"), [""; 0]);
+}
+
+#[test]
+fn serial_input_is_only_what_a_chip_can_receive() {
+    let texts = [
+        "char counts[10];
+        void main(void) {
+            SCON = 0x50;
+            for (;;) { while (!RI) {} if (SBUF >= '0' && SBUF <= '9') counts[SBUF - '0']++; RI = 0; }
+        }",
+        "volatile char bytes[4], length;
+        void received(void) __interrupt(4) {
+            if (RI) { bytes[length++] = SBUF; if (length == 4) REN = 0; RI = 0; }
+        }
+        void main(void) { SCON = 0x50; IE = 0x90; for (;;) {} }",
+    ];
+    for text in texts {
+        assert_eq!(
+            findings(&Folder::with(&[("a.c", &format!("#include <8051.h>\n{text}"))]), ""),
+            [""; 0]
+        );
+    }
+}
+
+#[test]
+fn a_fault_behind_a_delay_is_found() {
+    let text = format!(
+        "{RECEIVE}char table[4];
+        void main(void) {{
+            for (volatile long i = 0; i < 5000; i++) {{}}
+            for (;;) P1 = table[get() & 7]++;
+        }}"
+    );
+    assert_eq!(
+        findings(&Folder::with(&[("a.c", &text)]), " --max-cycles 1000000"),
+        ["error out-of-bounds 7"]
+    );
+}
+
+#[test]
+fn a_call_through_null_is_a_warning() {
+    let text = "#include <8051.h>
+        void on(void) { P2 = 1; } void off(void) { P2 = 0; }
+        void (*const actions[4])(void) = { on, off, 0, on };
+        void main(void) { for (;;) actions[P1 & 3](); }";
+    assert_eq!(
+        findings(&Folder::with(&[("a.c", text)]), " --max-cycles 50000"),
+        ["warning bad-call 4"]
+    );
 }
 
 #[test]

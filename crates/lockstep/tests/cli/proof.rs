@@ -53,3 +53,18 @@ fn a_port_is_read_again_after_its_decrement() {
     let run = folder.lockstep("run a.c --stage machine --pins low.txt --json").success();
     assert_eq!(json_lines(&run.get_output().stdout)[0]["exit"], 2);
 }
+
+#[test]
+fn firmware_of_unusual_shapes_is_proved() {
+    let texts = [
+        // Its stack starts where reset leaves it.
+        "void tick(void) __interrupt(1) { P1_0 = !P1_0; } void main(void) { TR0 = ET0 = EA = 1; for (;;) {} }",
+        // No label of its loop stands apart from those of the assembly.
+        "void main(void) { do { __asm__(\"jb _P1_0,1$\\n cpl _P1_1\\n1$: cpl _P1_2\"); } while (P2); }",
+    ];
+    for text in texts {
+        let folder = Folder::with(&[("a.c", &format!("#include <8051.h>\n{text}"))]);
+        folder.lockstep("cc a.c -o a.hex --prove").success();
+        folder.lockstep("cc a.c -o a.hex --prove --code-loc 0x2000").success();
+    }
+}

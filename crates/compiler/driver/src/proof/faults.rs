@@ -145,8 +145,12 @@ fn damage<L: Language>(site: &mut Site<L>, rng: &mut Rng) -> bool {
 
 /// None if the compiler's own checks refuse the fault.
 fn compile(level: Level, fault: Option<(PassId, Fault)>) -> Option<Build> {
+    compile_text(PROGRAM, level, fault)
+}
+
+fn compile_text(text: &str, level: Level, fault: Option<(PassId, Fault)>) -> Option<Build> {
     let mut sources = SourceMap::default();
-    let file = sources.add("test.c", PROGRAM);
+    let file = sources.add("test.c", text);
     FAULT.set(fault);
     IS_PLANTED.set(false);
     let attempt = build(&[file], &Options { level, ..Options::default() }, &mut sources);
@@ -237,4 +241,70 @@ fn no_changed_byte_that_matters_is_proved() {
         build.back.linked.image.bytes.clone_from(&own);
     }
     assert!(refuted > CHANGED_BYTES / 2);
+}
+
+const FIRMWARE: &str = "
+    #include <8051.h>
+    volatile unsigned char shared;
+    void tick(void) __interrupt(1) { shared = shared * 3 + P1; }
+    int main(void) {
+        IE = 0x82;
+        shared = 5;
+        P1 = 5;
+        if (P0) {
+            P3 = 1;
+        } else {
+            __asm
+                jb _P1_0,00001$
+                cpl _P1_1
+            00001$: cpl _P1_2
+            __endasm;
+        }
+        P0 = 2;
+        return 3;
+    }";
+
+fn refutation(build: &Build, patch: impl FnOnce(&mut Vec<u8>)) -> Option<String> {
+    let mut bytes = build.back.linked.image.bytes.clone();
+    patch(&mut bytes);
+    proof(build, Some(&Image::new(&bytes))).errors.first().map(|error| error.message.clone())
+}
+
+fn position(bytes: &[u8], code: &[u8]) -> usize {
+    bytes.windows(code.len()).position(|window| window == code).unwrap()
+}
+
+#[test]
+fn no_branch_of_firmware_may_go_elsewhere() {
+    let build = compile_text(FIRMWARE, Level::Speed, None).unwrap();
+    assert_eq!(refutation(&build, |_| {}), None);
+    let image = &build.back.linked.image;
+    let branches = image.instructions.iter().filter_map(|placed| {
+        let (instruction, form) = image.decode(placed.address)?;
+        instruction.target().map(|_| placed.address as usize + usize::from(form.bytes) - 1)
+    });
+    for at in branches {
+        for distance in (-4..=12).filter(|&it| it != 0) {
+            let moved = |bytes: &mut Vec<u8>| bytes[at] = bytes[at].wrapping_add_signed(distance);
+            assert_ne!(refutation(&build, moved), None, "{distance} at {at:#x}");
+        }
+    }
+}
+
+#[test]
+fn a_volatile_byte_is_no_copy_of_what_was_stored() {
+    let build = compile_text(FIRMWARE, Level::Speed, None).unwrap();
+    let refutation = refutation(&build, |bytes| {
+        // `MOV P1,#5` follows `MOV shared,#5`, and becomes `MOV P1,shared`.
+        let at = position(bytes, &[0x75, 0x90, 5]);
+        let shared = bytes[at - 2];
+        bytes[at..at + 3].copy_from_slice(&[0x85, shared, 0x90]);
+    });
+    assert!(refutation.unwrap().contains("which the program does not"));
+}
+
+#[test]
+fn no_byte_may_be_added() {
+    let build = compile_text(FIRMWARE, Level::Speed, None).unwrap();
+    assert!(refutation(&build, |bytes| bytes.push(0)).unwrap().contains("must be 0xff"));
 }

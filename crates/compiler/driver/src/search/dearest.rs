@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lockstep_diagnostics::Diagnostic;
+use lockstep_diagnostics::{Diagnostic, Severity};
 use lockstep_source::{FuncId, LabelId};
 
 use crate::replay::Onlooker;
@@ -28,6 +28,9 @@ impl Dearest {
                 function.name
             );
             let warning = Diagnostic::warning("bound-exceeded", message).at(function.span);
+            if analysis.bounds().assumptions.is_empty() {
+                return Some(Diagnostic { severity: Severity::Error, ..warning });
+            }
             Some(warning.note("`--bounds` lists what the bound assumes"))
         })
     }

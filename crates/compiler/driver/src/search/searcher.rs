@@ -83,8 +83,6 @@ impl<'a> Searcher<'a> {
             }
             if trust == Trust::Sure || self.met[trust as usize] {
                 self.try_plan(self.first_plan());
-            }
-            if self.has_read && trust == Trust::Sure || self.met[trust as usize] {
                 self.explore();
             }
         }

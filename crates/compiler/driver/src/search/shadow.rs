@@ -110,7 +110,7 @@ impl<'a> Shadow<'a> {
     fn compute(&mut self, view: View, value: Value) -> Option<Term> {
         Some(match view.function().op(value) {
             Op::Unary(op, operand) => {
-                let Term(bits, group) = self.term(view, operand)?.clone();
+                let (group, bits) = (self.group(view, &[operand])?, self.bits(view, operand));
                 Term(self.path.solver.circuit.unary(op, &bits), group)
             }
             Op::Binary { op, signed, left, right } => {

@@ -7,6 +7,7 @@
 use std::fmt;
 
 use lockstep_logic::{Address, Byte, Circuit, Memory, Wire, byte, bytes_of};
+use lockstep_sim::PORTS;
 use lockstep_source::External;
 use rustc_hash::FxHashSet;
 
@@ -127,6 +128,7 @@ impl World {
             self.add_event(role, access, Some((value, mask)));
         } else {
             side.accesses.push((access, true));
+            side.accesses.extend((mask != 0xff).then_some((access, false)));
         }
         Ok(())
     }
@@ -245,6 +247,18 @@ impl World {
                     self.prove(Wire::of(is_whole), |_| {
                         format!("an interrupt can split {expected}")
                     });
+                    let is_port = found.access.space == Space::Register
+                        && found
+                            .access
+                            .address
+                            .as_number()
+                            .is_some_and(|it| PORTS.contains(&(it as u8)));
+                    // RTL decides which updates are one instruction, and the image must do the same.
+                    let reads_latch =
+                        is_port && found.instructions > 0 && found.is_joined && !expected.is_joined;
+                    self.prove(Wire::of(!reads_latch), |_| {
+                        format!("it reads the latch of {} for its pins", found.access)
+                    });
                 }
                 None => self.prove(Wire::FALSE, |_| match (expected, found) {
                     (Some(expected), Some(found)) => format!("it makes {found} for {expected}"),
@@ -263,10 +277,15 @@ impl World {
     fn compare_addresses(&mut self) {
         let [upper, lower] = &self.effects.sides;
         let made = FxHashSet::from_iter(&upper.accesses);
-        // A read of a known byte of internal RAM or code is harmless.
-        let is_harmless = |&(access, stores): &(Access, bool)| {
-            !stores && access.space != Space::External && access.address.as_number().is_some()
+        // A read of a known byte of code or of internal RAM is harmless, unless a handler may change it.
+        let is_steady = |access: Access| match (access.space, access.address.as_number()) {
+            (Space::Code, Some(_)) => true,
+            (Space::Internal, Some(at)) => {
+                self.volatile_cells.checked_shr(at.into()).unwrap_or(0) & 1 == 0
+            }
+            _ => false,
         };
+        let is_harmless = |&(access, stores): &(Access, bool)| !stores && is_steady(access);
         let others = lower.accesses.iter().filter(|it| !is_harmless(it) && !made.contains(it));
         for (access, stores) in Vec::from_iter(others.copied()) {
             let circuit = &mut self.solver.circuit;

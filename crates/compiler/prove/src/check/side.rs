@@ -41,6 +41,8 @@ pub enum Position {
         depth: u8,
         label: LabelId,
         spent: u64,
+        /// The labels that it has yet to cross on the edge that it has come by.
+        pending: [Option<LabelId>; 2],
     },
 }
 

@@ -15,6 +15,8 @@ use crate::program::Program;
 
 /// Paths part only at jump tables and at generic pointers.
 const MAX_PATHS: u32 = 20_000;
+/// How often a path may come round to a label at which it cannot be cut.
+const MAX_ROUNDS: usize = 3;
 
 /// What is compared with what.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +66,7 @@ impl Stretch<'_> {
         while let Some(taken) = choices {
             let origin = self.program.rtl.units[self.unit].header.origin;
             let mut world = World::new(self.mode, origin, taken);
+            world.volatile_cells = self.program.volatile_cells;
             let mut labels = Vec::new();
             paths += 1;
             let outcome = match paths {
@@ -141,6 +144,9 @@ fn follow(
         lower.reach(world, &stop)?;
         match stop {
             Stop::Label(label) => {
+                if labels.iter().filter(|&&it| it == label).count() == MAX_ROUNDS {
+                    return Err(world.give_up("a loop has no label at which facts can be stated"));
+                }
                 wants_cut |= upper.leads_block() || labels.contains(&label);
                 labels.push(label);
                 if wants_cut && lower.is_ahead() && !upper.catch_up(world)? {

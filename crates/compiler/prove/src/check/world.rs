@@ -75,6 +75,8 @@ pub struct World {
     /// What has held at each branch so far.
     pub conditions: Vec<Wire>,
     pub problems: Vec<Problem>,
+    /// As [`Program::volatile_cells`](crate::program::Program::volatile_cells).
+    pub volatile_cells: u128,
     untested: Vec<Wire>,
     choices: Vec<Choice>,
     chosen: usize,
@@ -101,6 +103,7 @@ impl World {
             trail: Vec::new(),
             conditions: Vec::new(),
             problems: Vec::new(),
+            volatile_cells: 0,
             untested: Vec::new(),
             choices,
             chosen: 0,

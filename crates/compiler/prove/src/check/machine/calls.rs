@@ -4,12 +4,13 @@ use lockstep_joint::syntax::UnitId;
 use lockstep_logic::{Byte, as_number, byte, constant};
 use lockstep_mid::AssemblyId;
 use lockstep_source::LabelId;
+use lockstep_source::linking::Start;
 
 use super::value::Value;
 use super::{Counter, Machine};
 use crate::check::place::{Home, Place};
 use crate::check::side::{Stop, Target};
-use crate::check::world::{Outcome, World};
+use crate::check::world::{End, Outcome, World};
 use crate::contract::{Contract, Kind};
 
 /// The bytes of a return address.
@@ -261,15 +262,29 @@ impl Machine<'_> {
         arguments: &[Byte],
     ) -> Outcome<()> {
         let block = &self.program.rtl.assemblies[id];
-        let Some([start, _]) = block.assembly.boundary else {
-            return self.run_until(world, stop, |it| it.labels.is_empty() && it.is_in(id));
+        let Some([start, end]) = block.assembly.boundary else {
+            self.run_until(world, stop, |it| it.labels.is_empty() && it.is_in(id))?;
+            // A program's own start-up may go to any part of ours.
+            let is_own_start = self.contract.kind == Kind::Reset
+                && self.program.subject.source.linking.start != Start::Compiled;
+            return if is_own_start { Ok(()) } else { self.check_start_of(world, id) };
         };
         self.cross(world, stop, start)?;
+        if !self.labels.contains(&end) {
+            self.check_start_of(world, id)?;
+        }
         for (input, &argument) in block.inputs().into_iter().zip(arguments) {
             let home = self.contract.home_of(input).expect("an input is a register");
             self.expect_at(world, home, argument, "where assembly starts");
         }
         Ok(())
+    }
+
+    fn check_start_of(&self, world: &mut World, block: AssemblyId) -> Outcome<()> {
+        match self.counter {
+            Counter::At(address) if self.program.starts_assembly(block, address) => Ok(()),
+            _ => Err(world.fail("it does not come to the start of the assembly")),
+        }
     }
 
     fn is_in(&self, block: AssemblyId) -> bool {
@@ -309,9 +324,14 @@ impl Machine<'_> {
             let Counter::At(start) = self.counter else {
                 return Err(world.fail("it leaves too early"));
             };
-            // Assembly that never ends has no such label.
-            let way =
-                self.program.way_across(end, start).ok_or(crate::check::world::End::Impossible)?;
+            let way = match self.program.way_across(end, start) {
+                Some(way) => way,
+                None if self.program.has_edge_across(end) => {
+                    return Err(world.give_up("its assembly ends elsewhere"));
+                }
+                // The assembly never ends.
+                None => return Err(End::Impossible),
+            };
             (self.counter, self.labels) = (Counter::At(way.to), way.labels.into());
             self.carried = if self.labels.front() == Some(&end) { way.extra } else { 0 };
         }

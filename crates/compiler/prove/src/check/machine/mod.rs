@@ -16,7 +16,7 @@ use std::collections::VecDeque;
 use lockstep_joint::link::Watch;
 use lockstep_joint::syntax::UnitId;
 use lockstep_logic::{Bits, Byte, Wire, bytes_of, constant, resize};
-use lockstep_source::LabelId;
+use lockstep_source::{LabelId, LabelKind};
 
 use super::place::{Home, Place};
 use super::side::{Lower, Position, Stop, Target};
@@ -109,7 +109,8 @@ impl<'a> Machine<'a> {
             machine.processor.set("SP", &world.circuit().unknown());
         }
         match at {
-            Position::Instruction { address, depth, label, spent } => {
+            Position::Instruction { address, depth, label, spent, pending } => {
+                machine.labels.extend(pending.into_iter().flatten());
                 (machine.counter, machine.depth) = (Counter::At(address), Some(depth));
                 (machine.label, machine.spent) = (Some(label), [spent; 2]);
             }
@@ -270,7 +271,12 @@ impl Lower for Machine<'_> {
 
     fn position(&self) -> Option<Position> {
         let Counter::At(address) = self.counter else { return None };
-        let (depth, label) = self.depth.zip(self.label).filter(|_| self.labels.is_empty())?;
-        Some(Position::Instruction { address, depth, label, spent: self.spent[0] })
+        // A loop that starts with assembly crosses its labels along with those of the assembly.
+        let labels = &self.program.subject.source.labels;
+        let pending = [0, 1].map(|it| self.labels.get(it).copied());
+        let is_assembly = self.labels.iter().all(|&it| labels[it].kind == LabelKind::Assembly);
+        let may_cut = is_assembly && self.labels.len() <= pending.len();
+        let (depth, label) = self.depth.zip(self.label).filter(|_| may_cut)?;
+        Some(Position::Instruction { address, depth, label, spent: self.spent[0], pending })
     }
 }

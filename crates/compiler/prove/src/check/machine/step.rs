@@ -111,7 +111,8 @@ impl Machine<'_> {
 
     /// An interrupt may overwrite any byte above the top of the stack.
     pub(super) fn set_depth(&mut self, world: &mut World, depth: u8) {
-        for freed in (depth..self.depth.unwrap_or(0)).map(|below| below + 1) {
+        let highest = self.depth.unwrap_or(0).saturating_add(2);
+        for freed in (depth..highest).map(|below| below + 1) {
             world.bytes.remove(&Place::Machine(Home::Stack(freed)));
         }
         self.depth = Some(depth);

@@ -37,7 +37,9 @@ impl Rtl<'_> {
 
     /// Start-up clears RAM in one run, with the slots that lie in it. What RTL has there is lost.
     fn is_lost(&self, access: Access) -> bool {
-        self.role == Role::Upper && self.program.contracts[self.id].home_at(access).is_some()
+        let is_start_up =
+            self.role == Role::Upper && self.id == self.program.rtl.entry && !access.volatile;
+        is_start_up && self.program.contracts[self.id].home_at(access).is_some()
     }
 
     fn load(&self, world: &mut World, access: Access) -> Byte {
