@@ -349,8 +349,8 @@ impl Arguments {
 
     /// The file beside which others are written.
     fn main_output(&self) -> PathBuf {
-        let others = [&self.bin, &self.costs, &self.report].into_iter().flatten();
-        let other = others.filter(|_| self.output.is_none()).next().cloned();
+        let other = [&self.bin, &self.costs, &self.report].into_iter().flatten().next();
+        let other = other.filter(|_| self.output.is_none()).cloned();
         let path = other.unwrap_or_else(|| self.output_for(&self.program.inputs[0], "ihx"));
         // A device such as `/dev/null` has no folder of the user's.
         let is_device = path.metadata().is_ok_and(|it| !it.is_file());

@@ -14,6 +14,14 @@ use crate::Analysis;
 /// Their tapes take memory.
 const MAX_UNSOLVED: usize = 32;
 
+/// The most that a trial has done for the first time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum News {
+    Little,
+    Streak,
+    Label,
+}
+
 #[derive(Default)]
 pub struct Corpus {
     plans: Vec<(Plan, u64)>,
@@ -26,8 +34,7 @@ pub struct Corpus {
     is_bounded: SecondaryMap<FuncId, bool>,
     /// The most labels that one plan has crossed, and that plan.
     widest: Option<(usize, usize)>,
-    /// With whether each has crossed a new label, or lengthened a short streak.
-    unsolved: Vec<(bool, Trial)>,
+    unsolved: Vec<(News, Trial)>,
     /// Their promising questions have been asked.
     put_off: Vec<Trial>,
 }
@@ -50,11 +57,14 @@ impl Corpus {
             || self.records(trial, dearest).next().is_some()
     }
 
-    fn longer_streaks<'a>(&'a self, trial: &'a Trial) -> impl Iterator<Item = (u64, u64)> {
+    fn longer_streaks<'a>(
+        &'a self,
+        trial: &'a Trial,
+    ) -> impl Iterator<Item = (LabelId, &'a (u64, u64))> {
         let is_longer = |&(label, &(streak, _)): &(LabelId, &(u64, u64))| {
             grade(streak) > grade(self.streaks[label])
         };
-        trial.streaks.iter().filter(is_longer).map(|(_, &streak)| streak)
+        trial.streaks.iter().filter(is_longer)
     }
 
     fn records<'a>(
@@ -69,15 +79,17 @@ impl Corpus {
         calls.chain((trial.dearest.program > dearest.program).then_some(None))
     }
 
-    pub fn add(&mut self, trial: Trial, dearest: &mut Dearest) {
+    pub fn add(&mut self, mut trial: Trial, has_new_label: bool, dearest: &mut Dearest) {
         let records = Vec::from_iter(self.records(&trial, dearest));
         self.dearest.extend(records.into_iter().map(|record| (record, self.plans.len())));
         dearest.program = dearest.program.max(trial.dearest.program);
         for (&id, &cycles) in &trial.dearest.calls {
             dearest.calls.entry(id).and_modify(|most| *most = cycles.max(*most)).or_insert(cycles);
         }
-        let short = self.longer_streaks(&trial).filter(|&(streak, _)| streak <= EXACT_STREAK);
-        let last_news = short.map(|(_, cycle)| cycle).max();
+        let short = self.longer_streaks(&trial).filter(|(_, (streak, _))| *streak <= EXACT_STREAK);
+        let last = short.map(|(label, &(streak, cycle))| (cycle, (label, streak))).max();
+        let last_news = last.map(|(cycle, _)| cycle);
+        trial.news = last.map(|(_, news)| news);
         let mut labels = 0;
         for (label, &count) in trial.crossings.iter().filter(|(_, count)| **count > 0) {
             labels += 1;
@@ -91,19 +103,20 @@ impl Corpus {
             let scenario = trial.plan.scenario.until(cycle, &trial.moments);
             self.plans.push((Plan { scenario, ..trial.plan }, trial.cycles));
         }
-        self.remember(last_news.is_some(), trial);
+        let news = if last_news.is_some() { News::Streak } else { News::Little };
+        self.remember(if has_new_label { News::Label } else { news }, trial);
     }
 
     /// Keeps a trial for the solver.
-    pub fn remember(&mut self, is_urgent: bool, trial: Trial) {
+    pub fn remember(&mut self, news: News, trial: Trial) {
         if !trial.given.is_empty() {
-            self.unsolved.push((is_urgent, trial));
-            self.unsolved.sort_by_key(|&(is_urgent, _)| is_urgent);
+            self.unsolved.push((news, trial));
+            self.unsolved.sort_by_key(|&(news, _)| news);
             self.unsolved.drain(..self.unsolved.len().saturating_sub(MAX_UNSOLVED));
         }
     }
 
-    /// The latest urgent one, or else the latest.
+    /// The latest of those with the greatest news.
     pub fn next_to_solve(&mut self, is_thorough: bool) -> Option<Trial> {
         let unsolved = self.unsolved.pop().map(|(_, trial)| trial);
         unsolved.or_else(|| self.put_off.pop_if(|_| is_thorough))

@@ -1,7 +1,5 @@
 //! Makes a new plan by changing one that is kept.
 
-use std::collections::BTreeSet;
-
 use fastrand::Rng;
 
 use super::corpus::Corpus;
@@ -26,8 +24,7 @@ pub fn plan(corpus: &Corpus, bench: &Bench, inputs: &Inputs, trust: Trust, rng: 
     if rng.u8(..8) == 0 {
         plan.scenario.serial_gap = Some(60 << rng.u8(..4));
     }
-    let vectors =
-        Vec::from_iter(inputs.interrupts.iter().filter(|(_, it)| **it <= trust).map(|(&it, _)| it));
+    let vectors = vectors(inputs, trust);
     let requests = &mut plan.scenario.interrupts;
     if requests.is_empty() {
         for &number in &vectors {
@@ -48,12 +45,15 @@ pub fn plan(corpus: &Corpus, bench: &Bench, inputs: &Inputs, trust: Trust, rng: 
     plan
 }
 
-/// Raises the plan's interrupts for as long as it may now run.
-pub fn keep_raising(plan: &mut Plan, rng: &mut Rng) {
+fn vectors(inputs: &Inputs, trust: Trust) -> Vec<u8> {
+    inputs.interrupts.iter().filter(|(_, it)| **it <= trust).map(|(&number, _)| number).collect()
+}
+
+/// Raises interrupts for as long as the plan may now run.
+pub fn keep_raising(plan: &mut Plan, inputs: &Inputs, trust: Trust, rng: &mut Rng) {
     let requests = &mut plan.scenario.interrupts;
     let last = requests.last().map_or(0, |request| request.cycle);
-    let numbers = BTreeSet::from_iter(requests.iter().map(|request| request.number));
-    for number in numbers {
+    for number in vectors(inputs, trust) {
         let moments = (0..MAX_REQUESTS).map(|_| last + rng.u64(..plan.patience));
         requests.extend(moments.map(|cycle| Request { cycle, number }));
     }

@@ -1,9 +1,9 @@
 //! `--check` looks for inputs that cross every label, that show a fault, and that cost most.
 //!
 //! Each trial runs on the machine, and the source follows it to find the program's faults. A trial
-//! that does something new is kept, and all stages are compared on it. Guesses change what is kept.
-//! When they stall, the solver turns the branches of what is kept. Work is counted and never timed,
-//! so the same build always gives the same result.
+//! that does something new is kept, and all stages are compared on it if it crosses a new label or
+//! is the dearest. Guesses change what is kept, and the solver turns its branches. Work is counted and
+//! never timed, so the same build always gives the same result.
 
 mod corpus;
 mod dearest;

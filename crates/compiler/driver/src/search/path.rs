@@ -46,6 +46,8 @@ pub struct Path {
     /// What it has taken, since the searcher last asked.
     pub work: u64,
     pub conditions: Vec<Condition>,
+    /// How many of them come before the last new thing that the trial has done.
+    pub news: usize,
     known: FxHashSet<Wire>,
     /// Each input starts a group, which may later become a part of another.
     inputs: Vec<(Given, Byte, Group)>,

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use lockstep_diagnostics::{Diagnostic, Severity};
 
-use super::corpus::Corpus;
+use super::corpus::{Corpus, News};
 use super::path::{Aim, Path};
-use super::solve::{queries, repair};
+use super::solve::{Query, queries, repair};
 use super::trial::{Bench, Plan, Trial};
 use super::{Finding, Search, SearchOptions, guess};
 use crate::inputs::{Inputs, Key, Scenario, Trust};
@@ -114,7 +114,7 @@ impl<'a> Searcher<'a> {
             if before >= end || self.search.findings.len() >= MAX_FINDINGS {
                 return;
             }
-            let most_stall = if self.has_read {
+            let most_stall = if self.has_read || later == 0 && self.met[self.trust as usize] {
                 self.options.effort.saturating_mul(STALL_PER_EFFORT)
             } else {
                 BLIND_STALL
@@ -154,7 +154,7 @@ impl<'a> Searcher<'a> {
         while !self.bench.ends && self.uncrossed() == before && self.work + 6 * plan.patience < end
         {
             plan.patience *= 4;
-            guess::keep_raising(&mut plan, &mut self.rng);
+            guess::keep_raising(&mut plan, self.inputs, self.trust, &mut self.rng);
             self.try_plan(plan.clone());
         }
         self.uncrossed() < before
@@ -169,7 +169,11 @@ impl<'a> Searcher<'a> {
     fn solve(&mut self, trial: Trial, is_thorough: bool, end: u64) -> bool {
         let mut path = Path::of(self.bench.build(), &trial);
         let mut has_gained = false;
-        for query in queries(&path) {
+        let mut queries = queries(&path);
+        let is_known =
+            |query: &Query| matches!(query.aim, Aim::Label(it) if self.corpus.streaks[it] > 0);
+        queries.sort_by_key(is_known);
+        for query in queries {
             self.work += std::mem::take(&mut path.work);
             let is_promising = query.is_promising(&self.corpus.streaks);
             let attempts = self.attempts.entry(query.aim).or_default();
@@ -235,18 +239,23 @@ impl<'a> Searcher<'a> {
 
     fn judge(&mut self, mut trial: Trial, is_first: bool) -> bool {
         let is_new = self.corpus.is_new(&trial, &self.search.dearest);
-        if is_new && trial.problem.is_none() {
+        let is_first_to_cross = |(label, &count)| count > 0 && self.search.crossings[label] == 0;
+        let has_new_label = trial.crossings.iter().any(is_first_to_cross);
+        let is_compared = has_new_label || trial.dearest.program > self.search.dearest.program;
+        if is_compared && trial.problem.is_none() {
             self.work += self.bench.compare(&mut trial);
         }
         if let Some(problem) = trial.problem.take() {
             return self.report(problem, &trial);
         }
-        if is_new {
+        if is_compared {
             self.search.runs += 1;
             trial.crossings.iter().for_each(|(label, count)| self.search.crossings[label] += count);
-            self.corpus.add(trial, &mut self.search.dearest);
+        }
+        if is_new {
+            self.corpus.add(trial, has_new_label, &mut self.search.dearest);
         } else if is_first {
-            self.corpus.remember(false, trial);
+            self.corpus.remember(News::Little, trial);
         }
         is_new
     }

@@ -262,7 +262,12 @@ impl Observer for Shadow<'_> {
                     .map(|it| Term(Bits::from_slice(&it.0), it.1));
                 results.iter().for_each(|&value| self.set(view, value, term.clone()));
             }
-            InstKind::Cost(label) => _ = self.streaks.cross(label),
+            InstKind::Cost(label) => {
+                let streak = self.streaks.cross(label);
+                if self.path.news == 0 && self.trial.news == Some((label, streak)) {
+                    self.path.news = self.path.conditions.len();
+                }
+            }
             _ => _ = self.access(view, inst),
         }
         self.accesses.0.borrow_mut().clear();

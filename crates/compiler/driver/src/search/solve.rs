@@ -10,6 +10,9 @@ use super::streaks::EXACT_STREAK;
 use super::trial::Trial;
 use crate::inputs::Scenario;
 
+/// So many of the last lost labels are tried.
+const MAX_LOST: usize = 2;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Query {
     pub aim: Aim,
@@ -31,13 +34,17 @@ impl Query {
     }
 }
 
-/// For each aim, its first condition and the last with the longest streak. Faults come first.
+/// For each aim, its first condition since the trial's news, and the last with the longest streak. Faults
+/// come first.
 pub fn queries(path: &Path) -> Vec<Query> {
     let mut aims: BTreeMap<Aim, [Query; 2]> = BTreeMap::new();
     for (condition, it) in path.conditions.iter().enumerate() {
         let Some((aim, streak)) = it.aim else { continue };
         let query = Query { aim, streak, condition };
-        let [_, longest] = aims.entry(aim).or_insert([query; 2]);
+        let [longest, first] = aims.entry(aim).or_insert([query; 2]);
+        if first.condition < path.news {
+            *first = query;
+        }
         *longest = query.max(*longest);
     }
     let mut queries = Vec::from_iter(aims.into_values().flatten().rev());
@@ -46,7 +53,7 @@ pub fn queries(path: &Path) -> Vec<Query> {
 }
 
 /// A change to `parent` has made `trial` leave its path, perhaps at a checksum. Gives inputs that keep
-/// the change and go back to the rarest label that is lost.
+/// the change and go back to the last label that is lost.
 pub fn repair(path: &mut Path, trial: &Trial, parent: &Trial) -> Option<Scenario> {
     let (scenario, old) = (&trial.plan.scenario, &parent.plan.scenario);
     let changed = scenario.reads.iter().flat_map(|(&key, values)| {
@@ -61,8 +68,8 @@ pub fn repair(path: &mut Path, trial: &Trial, parent: &Trial) -> Option<Scenario
             && trial.crossings[label] < parent.crossings[label]
             && groups.contains(&path.leader(condition.group))
         {
-            lost.push((parent.crossings[label], number));
+            lost.push(number);
         }
     }
-    path.turn(lost.into_iter().min()?.1, &pins, scenario)
+    lost.into_iter().rev().take(MAX_LOST).find_map(|number| path.turn(number, &pins, scenario))
 }

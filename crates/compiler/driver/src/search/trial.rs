@@ -40,6 +40,8 @@ pub struct Trial {
     pub crossings: SecondaryMap<LabelId, u64>,
     /// The longest streak of each label, and about the cycle at which it was reached.
     pub streaks: SecondaryMap<LabelId, (u64, u64)>,
+    /// The last streak that no earlier trial has reached.
+    pub news: Option<(LabelId, u64)>,
     pub moments: Moments,
     pub dearest: Dearest,
     /// A fault, a pragma that does not hold, or a stage that goes another way.
@@ -156,6 +158,7 @@ impl<'a> Bench<'a> {
             cycles,
             crossings,
             streaks,
+            news: None,
             moments: feed.taken,
             dearest: Dearest::default(),
             problem: None,

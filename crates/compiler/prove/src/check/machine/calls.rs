@@ -264,10 +264,7 @@ impl Machine<'_> {
         let block = &self.program.rtl.assemblies[id];
         let Some([start, end]) = block.assembly.boundary else {
             self.run_until(world, stop, |it| it.labels.is_empty() && it.is_in(id))?;
-            // A program's own start-up may go to any part of ours.
-            let is_own_start = self.contract.kind == Kind::Reset
-                && self.program.subject.source.linking.start != Start::Compiled;
-            return if is_own_start { Ok(()) } else { self.check_start_of(world, id) };
+            return self.check_start_of(world, id);
         };
         self.cross(world, stop, start)?;
         if !self.labels.contains(&end) {
@@ -281,7 +278,10 @@ impl Machine<'_> {
     }
 
     fn check_start_of(&self, world: &mut World, block: AssemblyId) -> Outcome<()> {
+        // A program's own start-up goes to whichever parts of ours it likes.
+        let has_own_start = self.program.subject.source.linking.start != Start::Compiled;
         match self.counter {
+            _ if has_own_start && self.contract.kind == Kind::Reset => Ok(()),
             Counter::At(address) if self.program.starts_assembly(block, address) => Ok(()),
             _ => Err(world.fail("it does not come to the start of the assembly")),
         }
