@@ -62,6 +62,21 @@ fn the_solver_spells_a_keyword_for_getchar() {
 }
 
 #[test]
+fn a_change_behind_a_checksum_with_branches_is_repaired() {
+    assert_all_crossed(&format!(
+        "{RECEIVE}
+        int main(void) {{
+            uint8_t command = get();
+            uint16_t crc = 0xffff ^ command;
+            for (uint8_t i = 0; i < 8; i++) crc = crc & 1 ? crc >> 1 ^ 0xa001 : crc >> 1;
+            uint16_t stated = get() << 8;
+            stated |= get();
+            if (stated == crc && command == 0x6b) P1 = 0;
+        }}"
+    ));
+}
+
+#[test]
 fn interrupts_are_raised() {
     assert_all_crossed(
         "#include <8051.h>

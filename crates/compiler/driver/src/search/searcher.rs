@@ -20,6 +20,7 @@ const STALL_PER_EFFORT: u32 = 6;
 /// Or so many, while no run has read an input.
 const BLIND_STALL: u32 = 6;
 const MAX_ATTEMPTS: u32 = 8;
+const MAX_LONG_SHOTS: u32 = 2;
 /// A checksum may be compared a byte at a time.
 const MAX_REPAIRS: usize = 3;
 /// A byte at 9600 baud on a classic chip, or at 115,200 on one with a clock for each cycle.
@@ -40,6 +41,8 @@ pub struct Searcher<'a> {
     corpus: Corpus,
     /// How often the solver has tried each in vain.
     attempts: BTreeMap<Aim, u32>,
+    /// How often with inputs that leave the path before.
+    long_shots: BTreeMap<Aim, u32>,
     rng: Rng,
     /// That of the least trusted inputs that are changed by now.
     trust: Trust,
@@ -66,6 +69,7 @@ impl<'a> Searcher<'a> {
             bench: Bench::new(analysis, inputs, first),
             corpus: Corpus::new(analysis),
             attempts: BTreeMap::new(),
+            long_shots: BTreeMap::new(),
             rng: Rng::with_seed(SEED),
             trust: Trust::Sure,
             met,
@@ -182,18 +186,26 @@ impl<'a> Searcher<'a> {
             }
             *attempts += 1;
             let scenario = &trial.plan.scenario;
-            let is_gain = match path.turn(query.condition, &[], scenario) {
+            let before = self.streak_of(query.aim);
+            has_gained |= match path.turn(query.condition, &[], scenario) {
                 Some(scenario) => self.try_plan(Plan { scenario, ..trial.plan }),
                 // Another way to the same place may allow what this one does not.
-                None if is_promising => {
+                None if is_promising
+                    && before == 0
+                    && *self.long_shots.entry(query.aim).or_default() < MAX_LONG_SHOTS =>
+                {
+                    *self.long_shots.entry(query.aim).or_default() += 1;
                     let scenario = path.turn_alone(query.condition, scenario);
                     scenario.is_some_and(|scenario| self.try_and_repair(scenario, &trial))
                 }
-                None => false,
+                // That has taken no trial.
+                None => {
+                    self.attempts.entry(query.aim).and_modify(|attempts| *attempts -= 1);
+                    false
+                }
             };
-            if is_gain {
+            if self.streak_of(query.aim) > before {
                 self.attempts.remove(&query.aim);
-                has_gained = true;
             }
         }
         self.work += path.work;
@@ -201,6 +213,10 @@ impl<'a> Searcher<'a> {
             self.corpus.put_off(trial);
         }
         has_gained
+    }
+
+    fn streak_of(&self, aim: Aim) -> u64 {
+        if let Aim::Label(label) = aim { self.corpus.streaks[label] } else { 0 }
     }
 
     fn try_and_repair(&mut self, mut scenario: Scenario, parent: &Trial) -> bool {

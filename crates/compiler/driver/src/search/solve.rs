@@ -10,8 +10,8 @@ use super::streaks::EXACT_STREAK;
 use super::trial::Trial;
 use crate::inputs::Scenario;
 
-/// So many of the last lost labels are tried.
-const MAX_LOST: usize = 2;
+/// Each bit of a checksum may have a branch, which no input can turn once the change is kept.
+const MAX_LOST: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Query {
@@ -53,7 +53,7 @@ pub fn queries(path: &Path) -> Vec<Query> {
 }
 
 /// A change to `parent` has made `trial` leave its path, perhaps at a checksum. Gives inputs that keep
-/// the change and go back to the last label that is lost.
+/// the change and go back to the first lost label that they can.
 pub fn repair(path: &mut Path, trial: &Trial, parent: &Trial) -> Option<Scenario> {
     let (scenario, old) = (&trial.plan.scenario, &parent.plan.scenario);
     let changed = scenario.reads.iter().flat_map(|(&key, values)| {
@@ -62,14 +62,12 @@ pub fn repair(path: &mut Path, trial: &Trial, parent: &Trial) -> Option<Scenario
     });
     let (groups, pins): (Vec<_>, Vec<_>) =
         changed.filter_map(|(key, index)| path.pin(key, index)).unzip();
-    let mut lost = Vec::new();
-    for (number, condition) in path.conditions.clone().into_iter().enumerate() {
-        if let Some((Aim::Label(label), _)) = condition.aim
-            && trial.crossings[label] < parent.crossings[label]
-            && groups.contains(&path.leader(condition.group))
-        {
-            lost.push(number);
-        }
-    }
-    lost.into_iter().rev().take(MAX_LOST).find_map(|number| path.turn(number, &pins, scenario))
+    let conditions = path.conditions.clone();
+    let change = conditions.iter().position(|it| groups.contains(&path.leader(it.group)))?;
+    let is_lost = |&number: &usize| match conditions[number].aim {
+        Some((Aim::Label(label), _)) => trial.crossings[label] < parent.crossings[label],
+        _ => false,
+    };
+    let lost = (change..conditions.len()).filter(is_lost);
+    lost.take(MAX_LOST).find_map(|number| path.turn(number, &pins, scenario))
 }
