@@ -20,7 +20,7 @@ pub fn plan(corpus: &Corpus, bench: &Bench, inputs: &Inputs, trust: Trust, rng: 
         (plan, bench.usual_patience() + bench.all_lulls())
     });
     // A longer run has taught the bench all that it needs.
-    plan.patience = bench.usual_patience() << if !bench.ends && rng.u8(..16) == 0 { 2 } else { 0 };
+    plan.patience = bench.usual_patience();
     if rng.u8(..8) == 0 {
         plan.scenario.serial_gap = Some(60 << rng.u8(..4));
     }

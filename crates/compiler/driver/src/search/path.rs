@@ -15,6 +15,7 @@ use crate::inputs::{Given, Key, Scenario};
 use crate::replay::Replay;
 use crate::run::interpret_mid;
 
+const MAX_GUARDS: usize = 3;
 const CONFLICTS: u64 = 1000;
 /// As many cycles of a trial take as long as one step of SAT.
 const WORK_PER_PROPAGATION: u64 = 2;
@@ -135,18 +136,28 @@ impl Path {
 
     /// Inputs that follow the path up to the condition with this number, break that, and meet `also`.
     pub fn turn(&mut self, number: usize, also: &[Wire], scenario: &Scenario) -> Option<Scenario> {
+        let wires = self.leading_to(number).into_iter().chain(also.iter().copied());
+        let goal = self.solver.circuit.all(wires);
+        self.find(goal, scenario)
+    }
+
+    /// Inputs that break the condition and pass its nearest guards, though they may leave the path
+    /// before those.
+    pub fn turn_loosely(&mut self, number: usize, scenario: &Scenario) -> Option<Scenario> {
+        let wires = self.leading_to(number);
+        (1..=MAX_GUARDS + 1).rev().find_map(|count| {
+            let goal = self.solver.circuit.all(wires.iter().rev().take(count).copied());
+            self.find(goal, scenario)
+        })
+    }
+
+    /// The earlier conditions that bear on the one with this number, and then its negation.
+    fn leading_to(&mut self, number: usize) -> Vec<Wire> {
         let Condition { holds, group, .. } = self.conditions[number];
         let leader = self.leader(group);
         let mut earlier = self.conditions[..number].to_vec();
         earlier.retain(|it| self.leader(it.group) == leader);
-        let wires = earlier.iter().map(|it| it.holds).chain(also.iter().copied());
-        let goal = self.solver.circuit.all(wires.chain([!holds]));
-        self.find(goal, scenario)
-    }
-
-    /// Inputs that break the condition, though they may leave the path before.
-    pub fn turn_alone(&mut self, number: usize, scenario: &Scenario) -> Option<Scenario> {
-        self.find(!self.conditions[number].holds, scenario)
+        earlier.iter().map(|it| it.holds).chain([!holds]).collect()
     }
 
     /// Changes only the inputs on which the goal depends.

@@ -195,7 +195,7 @@ impl<'a> Searcher<'a> {
                     && *self.long_shots.entry(query.aim).or_default() < MAX_LONG_SHOTS =>
                 {
                     *self.long_shots.entry(query.aim).or_default() += 1;
-                    let scenario = path.turn_alone(query.condition, scenario);
+                    let scenario = path.turn_loosely(query.condition, scenario);
                     scenario.is_some_and(|scenario| self.try_and_repair(scenario, &trial))
                 }
                 // That has taken no trial.

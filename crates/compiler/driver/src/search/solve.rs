@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
+use itertools::Itertools;
 use lockstep_source::LabelId;
 
 use super::path::{Aim, Path};
@@ -11,7 +12,7 @@ use super::trial::Trial;
 use crate::inputs::Scenario;
 
 /// Each bit of a checksum may have a branch, which no input can turn once the change is kept.
-const MAX_LOST: usize = 64;
+const MAX_LOST: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Query {
@@ -53,7 +54,7 @@ pub fn queries(path: &Path) -> Vec<Query> {
 }
 
 /// A change to `parent` has made `trial` leave its path, perhaps at a checksum. Gives inputs that keep
-/// the change and go back to the first lost label that they can.
+/// the change and go back to the rarest lost label that they can.
 pub fn repair(path: &mut Path, trial: &Trial, parent: &Trial) -> Option<Scenario> {
     let (scenario, old) = (&trial.plan.scenario, &parent.plan.scenario);
     let changed = scenario.reads.iter().flat_map(|(&key, values)| {
@@ -64,10 +65,11 @@ pub fn repair(path: &mut Path, trial: &Trial, parent: &Trial) -> Option<Scenario
         changed.filter_map(|(key, index)| path.pin(key, index)).unzip();
     let conditions = path.conditions.clone();
     let change = conditions.iter().position(|it| groups.contains(&path.leader(it.group)))?;
-    let is_lost = |&number: &usize| match conditions[number].aim {
-        Some((Aim::Label(label), _)) => trial.crossings[label] < parent.crossings[label],
-        _ => false,
-    };
-    let lost = (change..conditions.len()).filter(is_lost);
-    lost.take(MAX_LOST).find_map(|number| path.turn(number, &pins, scenario))
+    let lost = (change..conditions.len()).filter_map(|number| match conditions[number].aim? {
+        (Aim::Label(label), _) if trial.crossings[label] < parent.crossings[label] => {
+            Some((trial.crossings[label], number))
+        }
+        _ => None,
+    });
+    lost.sorted().take(MAX_LOST).find_map(|(_, number)| path.turn(number, &pins, scenario))
 }

@@ -92,7 +92,7 @@ impl<'a> Bench<'a> {
         let mut scenario = self.build().replay.clone().unwrap_or_default();
         scenario.serial_gap.get_or_insert(SERIAL_GAP);
         let patience =
-            if self.all_lulls() == 0 { self.first_patience } else { self.usual_patience() };
+            if self.crossed.is_empty() { self.first_patience } else { self.usual_patience() };
         Plan { scenario, patience, is_natural: true }
     }
 
@@ -142,8 +142,9 @@ impl<'a> Bench<'a> {
         let Outcome { ending, cycles: busy, crossings, mut exceeded, .. } =
             meter.outcome(ending, None);
         for (earlier, label, lull) in news {
-            // Only the wait for a label that no run has crossed is worth repeating.
-            if self.crossed.insert(label) {
+            // Only a long wait for a label that no run has crossed is worth repeating.
+            if self.crossed.insert(label) && lull > LEAST_PATIENCE / 2 && patience > LEAST_PATIENCE
+            {
                 self.lulls[earlier] = self.lulls[earlier].max(lull);
             }
         }
