@@ -33,7 +33,8 @@ def describe(binary: Path, program: Path, exhausted: str | None) -> str:
         if done.returncode != 0:
             sys.exit(done.stderr)
         costs = json.loads(cost_file.read_text(encoding="utf-8"))
-        line = f"{program.stem:12} {costs['check']['crossed']:4} of {costs['check']['labels']:4} labels {seconds:5.1f} s"
+        check = costs["check"]
+        line = f"{program.stem:12} {check['crossed']:4} of {check['labels']:4} labels {seconds:5.1f} s"
         dearest, bound = costs.get("dearest_run_cycles"), costs["worst_case_cycles"]
         if dearest and bound:
             line += f"  dearest {dearest:7}  bound {bound:7}  {bound / dearest:.3f}"
