@@ -71,7 +71,7 @@ def main() -> None:
     chips = [["--target", target, *DEFAULT_CHIP] for target in args.target or []] or [DEFAULT_CHIP]
     failures = 0
     for options in ([*chip, f"-O{level}"] for chip in chips for level in args.levels or "02s"):
-        proofs = []
+        proofs: list[Proved] = []
         for case in cases:
             try:
                 proofs += filter(None, [prove(args.bin.resolve(), case, options)])
