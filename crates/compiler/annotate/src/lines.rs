@@ -139,6 +139,7 @@ fn kind_name(kind: LabelKind) -> &'static str {
         LabelKind::Loop => "loop",
         LabelKind::GotoLabel => "goto",
         LabelKind::Resume => "resume",
+        LabelKind::Trap => "trap",
         LabelKind::Assembly => "assembly",
         LabelKind::Timed => "timed",
     }

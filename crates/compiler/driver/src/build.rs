@@ -7,6 +7,7 @@ use lockstep_joint::ltl::Lin;
 use lockstep_mcs51::Timing;
 use lockstep_mid::memory::Pointers;
 use lockstep_mid::tree::Marked;
+use lockstep_recover::Obstacle;
 use lockstep_sim::PinScript;
 use lockstep_source::calls::CallGraph;
 use lockstep_source::{self as source, LabelId, Symbol, TypeId};
@@ -51,12 +52,14 @@ pub struct Build {
     pub(crate) objects: Vec<Linked>,
 }
 
-/// A WebAssembly module's memory.
+/// A WebAssembly module's memory, where it is one array.
 #[derive(Clone, Copy)]
 pub(crate) struct LinearMemory {
     pub bytes: u32,
     /// No access can go beyond it.
     pub is_enough: bool,
+    /// Why it has not become objects.
+    pub obstacle: Obstacle,
 }
 
 impl Build {

@@ -94,10 +94,7 @@ fn build_any(
             Language::C => {}
             Language::Text(stage) => return text::build(file, stage, options, sources),
             Language::Module => {
-                let (build, warnings) =
-                    stack_guard::build(&options, sources, |options, _, sources| {
-                        module::build(file, options, sources)
-                    })?;
+                let (build, warnings) = module::build(file, &options, sources)?;
                 diagnostics.extend(warnings);
                 return Ok(build);
             }

@@ -1,44 +1,44 @@
-//! Builds a WebAssembly module, with as much linear memory as the chip has room for.
+//! Builds a WebAssembly module: on objects if its memory can be recovered, and else with as much
+//! linear memory as it can use.
 
 use lockstep_diagnostics::{Diagnostic, FileId, SourceMap, Span};
+use lockstep_recover::{Need, Obstacle, Output, Prepared, Room, Unrecovered};
+use lockstep_source::Program;
 use lockstep_source::calls::CallGraph;
-use lockstep_source::{LabelKind, Program};
-use lockstep_wasm::{MemoryUse, Module, Translation, translate};
+use lockstep_wasm::{Module, Translation, translate};
 
 use crate::build::LinearMemory;
 use crate::failure::{Failure, Memory};
 use crate::fit::suggest_external;
 use crate::pipeline::compile;
-use crate::stack_guard::Outcome;
+use crate::stack_guard::{self, Outcome};
 use crate::{Analysis, Build, Options, Wanted};
 
-/// A recursive module leaves one part in this many of external RAM to the software stack.
+/// A recursive module leaves one part in this many of RAM to the software stack.
 const STACK_SHARE: u32 = 8;
 const FIRST_STEP: u32 = 16;
 const ROUNDING: u32 = 256;
 
 pub(crate) fn build(file: FileId, options: &Options, sources: &mut SourceMap) -> Outcome {
     let module = Module::read(file, &options.c.defines, sources)?;
+    let translation = &translate(&module, sources)?;
+    let prepared = &Prepared::new(&translation.input);
+    let mut builder = Builder { translation, prepared, file, options, sources };
     let sizes = options.target.sizes;
-    // No object has the address zero, or the last.
-    let room = sizes
-        .external_end()
-        .min(u16::MAX.into())
-        .saturating_sub(u32::from(sizes.external_start).max(1));
-    let first = translate(&module, room, sources)?;
-    let mut builder = Builder { module: &module, file, options, sources };
-    let Some(MemoryUse { least, .. }) = first.memory else { return builder.compile(first) };
-    if !sizes.is_external_stated {
-        let name = builder.sources.file(file).name();
-        let message = format!("`{name}` uses linear memory, which needs external RAM");
-        return Err(suggest_external(sizes, Diagnostic::error("linear-memory", message)).into());
-    }
-    let recurses = !CallGraph::of(&first.program).recursive.is_empty();
-    let shared =
-        (room - if recurses { room / STACK_SHARE } else { 0 }).max(least.min(room.into()) as u32);
-    let most = shared.min(u32::from(u16::MAX).saturating_sub(bytes_in_annotated_c(&first.program)));
-    let largest = builder.largest(most, least)?;
-    Ok(builder.smallest_enough(largest, least as u32))
+    let Unrecovered { obstacle, span } = match prepared.recover(sizes.is_external_stated && sizes.external > 0) {
+        Ok(output) => return builder.compile(&output?),
+        Err(unrecovered) => unrecovered,
+    };
+    let Some(need) = prepared.need()? else {
+        return builder.compile(&prepared.linear(Room { bytes: 0, is_in_place: false })?);
+    };
+    let reason = format!("linear memory is one array, since {obstacle}");
+    let explain = |error: Diagnostic| match span {
+        _ if error.code != "linear-memory" => error,
+        Some(span) => error.note_at(span, &reason),
+        None => error.note(&reason),
+    };
+    builder.linear(need, obstacle).map_err(|failure| failure.map(explain))
 }
 
 /// What SDCC may put beside linear memory, when it builds the annotated C.
@@ -57,86 +57,105 @@ fn bytes_in_annotated_c(program: &Program) -> u32 {
 /// Whether a run may fail the test of one of these instructions.
 fn may_trap(build: &Build, is_check: impl Fn(Span) -> bool) -> bool {
     let analysis = Analysis::new(build, Wanted { is_rough: true, ..Wanted::default() });
-    let labels = build.source.labels.iter();
-    let mut traps =
-        labels.filter(|(_, label)| label.kind == LabelKind::Then && is_check(label.span));
+    let mut traps = build.source.traps().into_iter().filter(|&(_, _, span)| is_check(span));
     // A label that the optimiser has dropped costs nothing, and needs no analysis.
-    traps.any(|(label, _)| build.cycles[label] > 0 && analysis.bounds().reached.contains(label))
+    traps.any(|(label, ..)| build.cycles[label] > 0 && analysis.bounds().reached.contains(label))
 }
 
 struct Builder<'a> {
-    module: &'a Module,
+    translation: &'a Translation,
+    prepared: &'a Prepared<'a>,
     file: FileId,
     options: &'a Options,
     sources: &'a mut SourceMap,
 }
 
 impl Builder<'_> {
-    fn with_memory(&mut self, bytes: u32) -> Outcome {
-        let translation = translate(self.module, bytes, self.sources)?;
-        self.compile(translation)
+    fn compile(&mut self, output: &Output) -> Outcome {
+        let mut program = self.translation.complete(output, self.sources)?;
+        let stated = crate::stated::take(&mut program, self.options, self.sources)?;
+        stack_guard::build(self.options, self.sources, |options, earlier, sources| {
+            let build = Build::new(compile(&program, &stated, earlier, options, sources)?, options)?;
+            let warnings = self.translation.warnings.iter().chain(&output.warnings).cloned().collect();
+            Ok((Build { module: Some(self.file), ..build }, warnings))
+        })
     }
 
-    fn compile(&self, Translation { mut program, memory, warnings }: Translation) -> Outcome {
-        let stated = crate::stated::take(&mut program, self.options, self.sources)?;
-        let mut build = Build::new(
-            compile(&program, &stated, None, self.options, self.sources)?,
-            self.options,
-        )?;
-        build.module = Some(self.file);
-        build.linear_memory =
-            memory.map(|MemoryUse { bytes, checks, always_traps, .. }| LinearMemory {
-                bytes,
-                is_enough: !always_traps && !may_trap(&build, |span| checks.contains(&span)),
-            });
+    fn linear(&mut self, need: Need, obstacle: Obstacle) -> Outcome {
+        let sizes = self.options.target.sizes;
+        let external = if sizes.is_external_stated { sizes.external_end().min(u16::MAX.into()) } else { 0 };
+        let is_in_place = sizes.external_start == 0 && external > 0 && need.least_in_place <= external.into();
+        if obstacle == Obstacle::Hardware && !is_in_place {
+            return Err(self.not_in_place(need, external).into());
+        }
+        let (least, room) = match is_in_place {
+            true => (need.least_in_place, external),
+            // No other object has the address zero.
+            false => (need.least, external.saturating_sub(u32::from(sizes.external_start).max(1)).max(sizes.internal)),
+        };
+        let least = least.max(1).try_into().ok().filter(|&it| it <= room).ok_or_else(|| self.too_little(least))?;
+        let program = &self.translation.input.program;
+        let recurses = !CallGraph::of(program).recursive.is_empty();
+        let shared = room - if recurses { room / STACK_SHARE } else { 0 };
+        let most = shared.min(u32::from(u16::MAX).saturating_sub(bytes_in_annotated_c(program)));
+        let most = if need.is_exact { least } else { most.max(least) };
+        let mut attempt = |bytes| self.with_memory(Room { bytes, is_in_place }, obstacle);
+        match largest(most, least, &mut attempt) {
+            Some(outcome) => Ok(smallest_enough(outcome?, least, &mut attempt)),
+            None => Err(self.too_little(least.into()).into()),
+        }
+    }
+
+    fn with_memory(&mut self, room: Room, obstacle: Obstacle) -> Outcome {
+        let output = self.prepared.linear(room)?;
+        let (mut build, warnings) = self.compile(&output)?;
+        let is_enough = !output.always_traps && !may_trap(&build, |span| output.checks.contains(&span));
+        build.linear_memory = Some(LinearMemory { bytes: room.bytes, is_enough, obstacle });
         Ok((build, warnings))
     }
 
-    /// What the compiler itself needs shows only when a build does not fit.
-    fn largest(&mut self, mut bytes: u32, least: u64) -> Outcome {
-        let mut step = FIRST_STEP;
-        while u64::from(bytes) >= least.max(1) {
-            match self.with_memory(bytes) {
-                Err(Failure { overflowed: Some(Memory::External), .. }) => {}
-                outcome => return outcome,
-            }
-            let spare = u64::from(bytes) - least;
-            bytes -= step.min(spare.max(1) as u32);
-            step *= 2;
-        }
-        Err(self.too_little(bytes, least).into())
+    fn too_little(&self, least: u64) -> Diagnostic {
+        let (name, sizes) = (self.sources.file(self.file).name(), self.options.target.sizes);
+        let message = format!("`{name}` needs {least} bytes of linear memory, and the chip has no room for them");
+        let error = Diagnostic::error("linear-memory", message);
+        if sizes.is_external_stated { error } else { suggest_external(sizes, error) }
     }
 
-    /// Start-up clears all of linear memory, so memory that no access can reach is left out.
-    fn smallest_enough(
-        &mut self,
-        largest: (Build, Vec<Diagnostic>),
-        least: u32,
-    ) -> (Build, Vec<Diagnostic>) {
-        let Some(LinearMemory { bytes: most, is_enough: true }) = largest.0.linear_memory else {
-            return largest;
-        };
-        let extras = std::iter::successors(Some(0), |extra| Some(2 * extra + ROUNDING));
-        let sizes = extras
-            .map(|extra| least.max(1).next_multiple_of(ROUNDING) + extra)
-            .take_while(|&it| it < most);
-        let mut builds = sizes.filter_map(|bytes| self.with_memory(bytes).ok());
-        builds
-            .find(|(build, _)| build.linear_memory.is_some_and(|it| it.is_enough))
-            .unwrap_or(largest)
-    }
-
-    fn too_little(&self, bytes: u32, least: u64) -> Diagnostic {
-        let name = self.sources.file(self.file).name();
-        let message = match least {
-            0 => format!("`{name}` uses linear memory, but no external RAM is left for it"),
-            _ => format!(
-                "the data and the stack of `{name}` end at {least}, but linear memory has {bytes} bytes"
-            ),
-        };
+    fn not_in_place(&self, need: Need, end: u32) -> Diagnostic {
+        let start = self.options.target.sizes.external_start;
+        let message = format!(
+            "a pointer must be its address in external RAM, but linear memory takes 0x0 to {:#x} and that RAM {start:#x} to {end:#x}",
+            need.least_in_place
+        );
         Diagnostic::error("linear-memory", message)
-            .note("link with a small stack below the data: `-z stack-size=1024 --stack-first`")
-            .note("for rustc that is `-C link-arg=-zstack-size=1024`, for Zig `--stack 1024`")
-            .note("linear memory is the external RAM that the compiler does not need; `--xram-size` sets that")
+            .note("give the buffer a fixed address, and reach it through a pointer made from that number")
     }
+}
+
+/// What the compiler itself needs shows only when a build does not fit. None if even the least does not.
+fn largest(mut bytes: u32, least: u32, attempt: &mut dyn FnMut(u32) -> Outcome) -> Option<Outcome> {
+    let mut step = FIRST_STEP;
+    loop {
+        match attempt(bytes) {
+            Err(Failure { overflowed: Some(Memory::External | Memory::Internal | Memory::Direct), .. }) => {}
+            outcome => return Some(outcome),
+        }
+        bytes -= step.min(Some(bytes - least).filter(|&spare| spare > 0)?);
+        step *= 2;
+    }
+}
+
+/// Start-up clears all of linear memory, so memory that no access can reach is left out.
+fn smallest_enough(
+    largest: (Build, Vec<Diagnostic>),
+    least: u32,
+    attempt: &mut dyn FnMut(u32) -> Outcome,
+) -> (Build, Vec<Diagnostic>) {
+    let Some(LinearMemory { bytes: most, is_enough: true, .. }) = largest.0.linear_memory else {
+        return largest;
+    };
+    let extras = std::iter::successors(Some(0), |extra| Some(2 * extra + ROUNDING));
+    let sizes = extras.map(|extra| least.next_multiple_of(ROUNDING) + extra).take_while(|&it| it < most);
+    let mut builds = sizes.filter_map(|bytes| attempt(bytes).ok());
+    builds.find(|(build, _)| build.linear_memory.is_some_and(|it| it.is_enough)).unwrap_or(largest)
 }

@@ -20,6 +20,7 @@ pub mod rewrite;
 pub mod run;
 pub mod shape;
 pub mod switch;
+mod trap;
 pub mod tree;
 pub mod types;
 pub mod update;
@@ -28,6 +29,7 @@ mod walk;
 
 pub use assembly::{Assembly, AssemblyCode, Author, Binding};
 pub use note::{Budget, Duration, InterruptSwitches, Note, Padding, Work};
+pub use trap::Cause;
 pub use tree::{
     BinaryOp, Block, Call, Callee, Comparison, Expr, ExprKind, External, FuncId, Function, Global,
     GlobalId, GotoLabelId, Handler, Label, LabelId, LabelKind, Local, LocalId, Place, PlaceKind,

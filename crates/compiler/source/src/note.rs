@@ -3,7 +3,7 @@
 use lockstep_diagnostics::Span;
 
 use crate::walk::contains;
-use crate::{Function, GlobalId, Place, PlaceKind, Program, Space, StmtKind};
+use crate::{Cause, Function, GlobalId, Place, PlaceKind, Program, Space, StmtKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Note {
@@ -34,6 +34,8 @@ pub enum Note {
     /// It starts an arm among those statements, which is padded to the time of the other.
     PadArm,
     PadEnd,
+    /// A trap follows, with nothing before it that can fail or end.
+    Trap(Cause),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,7 +133,7 @@ pub struct Budget {
 
 /// Whether it asks for a time, or limits one.
 pub(crate) fn is_about_time(stmt: &StmtKind) -> bool {
-    matches!(stmt, StmtKind::Note(note) if !matches!(note, Note::Rounds(_) | Note::Depth(_)))
+    matches!(stmt, StmtKind::Note(note) if !matches!(note, Note::Rounds(_) | Note::Depth(_) | Note::Trap(_)))
 }
 
 impl Function {

@@ -237,6 +237,8 @@ pub enum LabelKind {
     Assembly,
     /// At an end of a block with a budget, or of a stretch with interrupts off.
     Timed,
+    /// Before a trap, so that a run tells which it was.
+    Trap,
 }
 
 pub type Block = Vec<Stmt>;

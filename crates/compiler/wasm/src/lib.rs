@@ -6,6 +6,7 @@
 //! This crate is internal to `lockstep` and has no stable API. It knows nothing of 8051 code.
 
 mod body;
+mod layout;
 mod link;
 mod module;
 mod names;
@@ -16,6 +17,6 @@ mod start;
 mod survey;
 mod text;
 
-pub use link::{MemoryUse, Translation, translate};
+pub use link::{Translation, translate};
 pub use module::Module;
 pub use text::{commented, is_module, open};

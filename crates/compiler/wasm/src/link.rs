@@ -2,37 +2,37 @@
 
 use std::collections::VecDeque;
 
-use cranelift_entity::{EntitySet, PrimaryMap};
+use cranelift_entity::PrimaryMap;
 use lockstep_diagnostics::{Diagnostic, SourceMap, Span};
+use lockstep_recover::{FunctionKind, Input, Intrinsic, Output};
 use lockstep_source::linking::{Banking, Linking, Site};
 use lockstep_source::{
     FuncId, Function, Global, GlobalId, IntType, Place, PlaceKind, Program, Role,
 };
 use lockstep_source::{Space, Type, TypeId, Types};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use wasmparser::ValType;
 use wasmparser::types::CoreTypeId;
 
 use crate::body::{self, RegisterAccess};
 use crate::refusal::{Refusal, Result};
-use crate::{Module, runtime, start};
+use crate::{Module, layout, runtime, start};
 
 pub struct Translation {
-    /// It has no labels yet.
-    pub program: Program,
-    /// None if no code that can run touches linear memory.
-    pub memory: Option<MemoryUse>,
+    pub input: Input,
     pub warnings: Vec<Diagnostic>,
+    routines: FxHashMap<FuncId, &'static str>,
 }
 
-pub struct MemoryUse {
-    pub bytes: u32,
-    /// The bytes that the module's data and stack take.
-    pub least: u64,
-    /// The instructions that trap if they go beyond it.
-    pub checks: FxHashSet<Span>,
-    /// One of them needs no test to do so.
-    pub always_traps: bool,
+impl Translation {
+    /// Adds the run-time support that the program calls. It has no labels yet.
+    pub fn complete(&self, output: &Output, sources: &mut SourceMap) -> std::result::Result<Program, Vec<Diagnostic>> {
+        let mut program = output.program.clone();
+        let routines = Vec::from_iter(output.routines.iter().map(|&(old, new)| (self.routines[&old], new)));
+        runtime::supply(&mut program, &routines, sources)?;
+        lockstep_c::wait_for_serial_port(&mut program, sources)?;
+        Ok(program)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,12 +47,12 @@ pub enum Callable {
     Register(RegisterAccess),
     /// A function of the run-time support, in C.
     Routine(&'static str),
+    Intrinsic(Intrinsic),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Object {
     Global(u32),
-    Memory,
     Pages,
     Table(u32),
     Data(u32),
@@ -69,31 +69,23 @@ pub struct Linker<'a> {
     pub module: &'a Module,
     pub sources: &'a SourceMap,
     pub program: Program,
-    /// How much linear memory there may be.
-    pub memory_bytes: u32,
-    pub checks: FxHashSet<Span>,
-    pub always_traps: bool,
     pub warnings: Vec<Diagnostic>,
-    /// The functions that use the stack in linear memory.
-    pub stack_users: EntitySet<FuncId>,
+    pub uses_memory: bool,
     pub instructions: usize,
     pub objects: FxHashMap<Object, GlobalId>,
     ids: FxHashMap<Callable, FuncId>,
     queue: VecDeque<(Callable, FuncId)>,
 }
 
-/// `memory_bytes` is how much linear memory there is. It is less than a page.
-pub fn translate(
-    module: &Module,
-    memory_bytes: u32,
-    sources: &mut SourceMap,
-) -> std::result::Result<Translation, Vec<Diagnostic>> {
-    let mut linker = Linker::new(module, sources, memory_bytes);
-    let roots = start::roots(&mut linker).map_err(|refusal| vec![refusal.into_diagnostic()])?;
-    let (mut routines, mut errors) = (Vec::new(), Vec::new());
+pub fn translate(module: &Module, sources: &SourceMap) -> std::result::Result<Translation, Vec<Diagnostic>> {
+    let mut linker = Linker::new(module, sources);
+    start::roots(&mut linker).map_err(|refusal| vec![refusal.into_diagnostic()])?;
+    let (mut kinds, mut routines, mut errors) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
     while let Some((callable, id)) = linker.queue.pop_front() {
+        kinds.extend(callable.kind().map(|kind| (id, kind)));
         match callable {
-            Callable::Routine(name) => routines.push((name, id)),
+            Callable::Routine(name) => _ = routines.insert(id, name),
+            Callable::Intrinsic(_) => {}
             _ => errors.extend(body::translate(&mut linker, callable, id).err()),
         }
     }
@@ -101,17 +93,24 @@ pub fn translate(
         errors.dedup();
         return Err(errors);
     }
-    let least =
-        start::finish(&mut linker, &roots).map_err(|refusal| vec![refusal.into_diagnostic()])?;
-    let Linker { mut program, checks, always_traps, warnings, .. } = linker;
-    runtime::supply(&mut program, &routines, sources)?;
-    lockstep_c::wait_for_serial_port(&mut program, sources)?;
-    let memory = least.map(|least| MemoryUse { bytes: memory_bytes, least, checks, always_traps });
-    Ok(Translation { program, memory, warnings })
+    start::warn_of_idle_exports(&mut linker);
+    let memory = layout::memory(&linker).map_err(|refusal| vec![refusal.into_diagnostic()])?;
+    Ok(Translation { input: Input { program: linker.program, kinds, memory }, warnings: linker.warnings, routines })
+}
+
+impl Callable {
+    fn kind(self) -> Option<FunctionKind> {
+        match self {
+            Self::Function(_) => None,
+            Self::Dispatcher { .. } | Self::Register(_) => Some(FunctionKind::Chooser),
+            Self::Routine(_) => Some(FunctionKind::Routine),
+            Self::Intrinsic(intrinsic) => Some(FunctionKind::Intrinsic(intrinsic)),
+        }
+    }
 }
 
 impl<'a> Linker<'a> {
-    fn new(module: &'a Module, sources: &'a SourceMap, memory_bytes: u32) -> Self {
+    fn new(module: &'a Module, sources: &'a SourceMap) -> Self {
         let program = Program {
             types: Types::default(),
             globals: PrimaryMap::new(),
@@ -126,11 +125,8 @@ impl<'a> Linker<'a> {
             module,
             sources,
             program,
-            memory_bytes,
-            checks: FxHashSet::default(),
-            always_traps: false,
             warnings: Vec::new(),
-            stack_users: EntitySet::new(),
+            uses_memory: false,
             instructions: 0,
             objects: FxHashMap::default(),
             ids: FxHashMap::default(),
@@ -177,12 +173,17 @@ impl<'a> Linker<'a> {
             Callable::Dispatcher { .. } => ("call_indirect".to_owned(), used),
             Callable::Register(access) => (access.name().to_owned(), used),
             Callable::Routine(name) => (name.to_owned(), used),
+            Callable::Intrinsic(_) => (String::new(), used),
         };
         let id = self.declare(name, span);
         self.program.functions[id].external_linkage = matches!(callable, Callable::Function(_));
         self.ids.insert(callable, id);
         self.queue.push_back((callable, id));
         id
+    }
+
+    pub fn has(&self, callable: Callable) -> bool {
+        self.ids.contains_key(&callable)
     }
 
     pub fn int(&mut self, int: IntType) -> TypeId {

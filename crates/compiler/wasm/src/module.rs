@@ -301,6 +301,10 @@ impl Module {
         Ok(())
     }
 
+    pub(crate) fn export(&self, name: &str) -> Option<u32> {
+        self.exports.iter().find(|export| export.0 == name).map(|export| export.1)
+    }
+
     /// None for an import.
     pub(crate) fn body(&self, function: u32) -> Option<(FunctionBody<'_>, &[Instruction])> {
         let Origin::Defined { bytes, instructions } = &self.functions[function as usize].origin

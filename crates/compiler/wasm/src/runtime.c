@@ -1,34 +1,15 @@
 /* WebAssembly's longer operations. A float is passed as its bits. */
 
 #include <internal/binary32.h>
+#include <lockstep/delay.h>
 #include <math.h>
 #include <stdlib.h>
 
 /* From here on every float is whole. */
 #define WHOLE 0x4b000000
 
-void __memory_copy(__xdata uint8_t *to, const __xdata uint8_t *from, uint16_t count)
-{
-    if (to <= from) {
-        for (; count; count--)
-            *to++ = *from++;
-    } else {
-        while (count--)
-            to[count] = from[count];
-    }
-}
-
-void __memory_init(__xdata uint8_t *to, const __code uint8_t *from, uint16_t count)
-{
-    for (; count; count--)
-        *to++ = *from++;
-}
-
-void __memory_fill(__xdata uint8_t *to, uint8_t byte, uint16_t count)
-{
-    for (; count; count--)
-        *to++ = byte;
-}
+void __wait_us(uint16_t count) { wait_us(count); }
+void __wait_ms(uint16_t count) { wait_ms(count); }
 
 uint8_t __i32_clz(uint32_t bits)
 {
@@ -126,23 +107,21 @@ uint32_t __f32_max(uint32_t left, uint32_t right)
 #define POWER(exponent) ((uint32_t)(BIAS + (exponent)) << 23)
 
 /* `above` is the least float that is too large, and `below` the magnitude of the first that is too small. */
-#define TRUNCATIONS(trapping, saturating, type, convert, below, above, least, most) \
-    type trapping(uint32_t bits)                                                    \
-    {                                                                               \
-        if (MAGNITUDE(bits) >= (SIGN_BYTE(bits) ? (below) : (above)))               \
-            abort();                                                                \
-        return convert(bits);                                                       \
-    }                                                                               \
-    type saturating(uint32_t bits)                                                  \
-    {                                                                               \
-        if (MAGNITUDE(bits) < (SIGN_BYTE(bits) ? (below) : (above)))                \
-            return convert(bits);                                                   \
-        if (IS_NAN(bits))                                                           \
-            return 0;                                                               \
-        return SIGN_BYTE(bits) ? (least) : (most);                                  \
+#define TRUNCATIONS(fits, saturating, type, convert, below, above, least, most) \
+    uint8_t fits(uint32_t bits)                                                 \
+    {                                                                           \
+        return MAGNITUDE(bits) < (SIGN_BYTE(bits) ? (below) : (above));         \
+    }                                                                           \
+    type saturating(uint32_t bits)                                              \
+    {                                                                           \
+        if (fits(bits))                                                         \
+            return convert(bits);                                               \
+        if (IS_NAN(bits))                                                       \
+            return 0;                                                           \
+        return SIGN_BYTE(bits) ? (least) : (most);                              \
     }
 
-TRUNCATIONS(__i32_trunc_s, __i32_trunc_sat_s, uint32_t, __float_to_long, POWER(31) + 1, POWER(31), INT32_MIN, INT32_MAX)
-TRUNCATIONS(__i32_trunc_u, __i32_trunc_sat_u, uint32_t, __float_to_long, POWER(0), POWER(32), 0, UINT32_MAX)
-TRUNCATIONS(__i64_trunc_s, __i64_trunc_sat_s, uint64_t, __float_to_long_long, POWER(63) + 1, POWER(63), INT64_MIN, INT64_MAX)
-TRUNCATIONS(__i64_trunc_u, __i64_trunc_sat_u, uint64_t, __float_to_long_long, POWER(0), POWER(64), 0, UINT64_MAX)
+TRUNCATIONS(__i32_fits_s, __i32_trunc_s, uint32_t, __float_to_long, POWER(31) + 1, POWER(31), INT32_MIN, INT32_MAX)
+TRUNCATIONS(__i32_fits_u, __i32_trunc_u, uint32_t, __float_to_long, POWER(0), POWER(32), 0, UINT32_MAX)
+TRUNCATIONS(__i64_fits_s, __i64_trunc_s, uint64_t, __float_to_long_long, POWER(63) + 1, POWER(63), INT64_MIN, INT64_MAX)
+TRUNCATIONS(__i64_fits_u, __i64_trunc_u, uint64_t, __float_to_long_long, POWER(0), POWER(64), 0, UINT64_MAX)

@@ -1,4 +1,4 @@
-//! Finds the global that points to LLVM's stack in linear memory. A handler must move it aside.
+//! Finds the global that points to LLVM's stack in linear memory.
 
 use wasmparser::Operator::{self, GlobalGet, GlobalSet, I32Add, I32Const, I32Sub, LocalGet};
 use wasmparser::ValType;
@@ -13,6 +13,7 @@ const FRAME_ALIGNMENT: u32 = 16;
 pub struct Evidence {
     makes_frames: bool,
     is_written_otherwise: bool,
+    is_used: bool,
 }
 
 impl Evidence {
@@ -23,6 +24,8 @@ impl Evidence {
         // Code that has no frame of a fixed size still ends by putting an earlier value back.
         let restores = last_write.is_none_or(|pair| matches!(pair[0], LocalGet { .. }));
         self.makes_frames |= has_frame;
+        let uses = |it: &Operator| matches!(it, GlobalGet { global_index: 0 } | GlobalSet { global_index: 0 });
+        self.is_used |= operators.iter().any(uses);
         self.is_written_otherwise |= !has_frame && !restores;
     }
 
@@ -36,7 +39,7 @@ impl Evidence {
 
     fn suits_first_global(&self, module: &Module) -> bool {
         let Some(global) = module.globals.first() else { return false };
-        self.makes_frames
+        (self.makes_frames || !self.is_used)
             && !self.is_written_otherwise
             && module.types.as_ref().memory_count() > 0
             && global.name.is_empty()

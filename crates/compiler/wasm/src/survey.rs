@@ -22,6 +22,7 @@ pub struct Survey {
     pub shared_groups: BTreeSet<usize>,
     /// The global that points to the stack in linear memory.
     pub stack_pointer: Option<u32>,
+    pub writes_globals: bool,
 }
 
 impl Survey {
@@ -72,7 +73,7 @@ impl Survey {
             | TableCopy { dst_table: table, .. } => {
                 self.changing_tables.insert(table);
             }
-
+            Operator::GlobalSet { .. } => self.writes_globals = true,
             _ => {}
         }
     }

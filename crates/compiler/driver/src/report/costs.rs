@@ -313,6 +313,7 @@ pub(super) fn kind_name(kind: LabelKind) -> &'static str {
         LabelKind::Loop => "loop",
         LabelKind::GotoLabel => "goto",
         LabelKind::Resume => "resume",
+        LabelKind::Trap => "trap",
         LabelKind::Assembly => "assembly",
         LabelKind::Timed => "timed",
     }

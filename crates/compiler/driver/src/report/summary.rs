@@ -25,10 +25,10 @@ pub fn summary(build: &Build) -> String {
     } else if ram.external_bytes() > 0 {
         lines.push(format!("external RAM {:>6} bytes", ram.external_bytes()));
     }
-    lines.extend(build.linear_memory.map(|LinearMemory { bytes, is_enough }| {
+    lines.extend(build.linear_memory.map(|LinearMemory { bytes, is_enough, obstacle }| {
         let beyond =
             if is_enough { "no access can go beyond them" } else { "an access beyond them traps" };
-        format!("linear memory{bytes:>6} bytes of that RAM; {beyond}")
+        format!("linear memory{bytes:>6} bytes of that RAM; {beyond}\n{:13} it is one array, since {obstacle}", "")
     }));
     let lin = build.lin();
     let units = lin.units.iter().filter(|(_, unit)| unit.header.frame_size > 0);

@@ -48,7 +48,7 @@ impl<'a, 'b> Meter<'a, 'b> {
 
     /// `counted` are the model's cycles.
     pub fn outcome(mut self, ending: Ending, counted: Option<u64>) -> Outcome {
-        self.exceeded.extend(self.overflow());
+        self.exceeded.extend(self.overflow().or_else(|| self.trap()));
         let least = |(label, &count)| count * u64::from(self.build.least_cycles[label]);
         Outcome {
             ending,
@@ -68,6 +68,12 @@ impl<'a, 'b> Meter<'a, 'b> {
         let warning = Diagnostic::warning("stack-overflow", message);
         let warning = warning.at(self.build.source.labels[*label].span);
         Some(suggest_external(self.build.target.sizes, warning))
+    }
+
+    fn trap(&self) -> Option<Diagnostic> {
+        let traps = self.build.source.traps();
+        let &(_, cause, span) = traps.iter().find(|(label, ..)| self.crossings[*label] > 0)?;
+        Some(Diagnostic::warning("trap", format!("the program traps, since {cause}")).at(span))
     }
 
     fn report(&mut self, event: Event) {

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 
 use lockstep_diagnostics::Span;
+use lockstep_recover::Intrinsic;
 use lockstep_source::switch::Case;
-use lockstep_source::{Call, Callee, Expr, GotoLabelId, IntType, LocalId, StmtKind, TypeId};
+use lockstep_source::{Call, Callee, Cause, Expr, GotoLabelId, IntType, LocalId, StmtKind, TypeId};
 use wasmparser::Operator;
 use wasmparser::types::CoreTypeId;
 
@@ -158,7 +159,7 @@ impl Body<'_, '_> {
         let default = self.new_mark("no_callee");
         self.switch(&key, &cases, default);
         self.emit(StmtKind::GotoLabel(default));
-        self.jump_to_trap();
+        self.trap(Cause::Callee);
         for (function, goto_label) in goto_labels {
             self.emit(StmtKind::GotoLabel(goto_label));
             self.tail_call(function, arguments.to_vec())?;
@@ -203,6 +204,12 @@ impl Body<'_, '_> {
     ) -> Vec<Expr> {
         self.settle_for_effect();
         let callee = Callee::Direct(self.linker.id(callable, self.span));
+        self.emit_call(callee, arguments, results)
+    }
+
+    /// It changes nothing that a waiting operand may read.
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: Vec<Expr>, results: &[TypeId]) -> Vec<Expr> {
+        let callee = Callee::Direct(self.linker.id(Callable::Intrinsic(intrinsic), self.span));
         self.emit_call(callee, arguments, results)
     }
 

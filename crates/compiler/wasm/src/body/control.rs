@@ -5,7 +5,7 @@ use lockstep_source::construct::{element, read};
 use lockstep_source::shape::Level;
 use lockstep_source::switch::{self, Case};
 use lockstep_source::{
-    Block, Comparison, Expr, Global, GotoLabelId, IntType, LocalId, PlaceKind, Stmt, StmtKind,
+    Block, Cause, Comparison, Expr, Global, GotoLabelId, IntType, LocalId, PlaceKind, Stmt, StmtKind,
     TypeId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -75,7 +75,7 @@ impl Body<'_, '_> {
         match *operator {
             Operator::Nop => {}
             Operator::Unreachable => {
-                self.jump_to_trap();
+                self.trap(Cause::Unreachable);
                 self.is_live = false;
             }
             Operator::Block { blockty } | Operator::Loop { blockty } | Operator::If { blockty } => {
@@ -101,15 +101,19 @@ impl Body<'_, '_> {
                 let condition = self.pop();
                 let second = self.pop();
                 let first = self.pop();
-                let chosen = self.temporary(first.ty);
-                let [then, otherwise] =
-                    [first, second].map(|value| self.nested(|this| this.assign(chosen, value)).0);
-                self.emit(StmtKind::If { condition, then, otherwise });
-                self.push(self.read_local(chosen));
+                let chosen = self.select(condition, first, second);
+                self.push(chosen);
             }
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    pub(super) fn select(&mut self, condition: Expr, first: Expr, second: Expr) -> Expr {
+        let chosen = self.temporary(first.ty);
+        let [then, otherwise] = [first, second].map(|value| self.nested(|this| this.assign(chosen, value)).0);
+        self.emit(StmtKind::If { condition, then, otherwise });
+        self.read_local(chosen)
     }
 
     /// In code that no run reaches, only the ends of blocks matter.

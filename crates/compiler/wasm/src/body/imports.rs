@@ -1,10 +1,11 @@
-//! What a module may import from `env`: the serial port, `exit`, and the chip's registers and bits.
+//! What a module may import from `env`: the serial port, the ends of a run, the chip's registers, and time.
 
 use lockstep_diagnostics::Diagnostic;
+use lockstep_recover::{Hint, Intrinsic};
 use lockstep_source::construct::read;
 use lockstep_source::switch::Case;
 use lockstep_source::{
-    BinaryOp, Callee, Comparison, Expr, External, Global, IntType, Space, StmtKind,
+    BinaryOp, Callee, Cause, Comparison, Expr, External, Global, IntType, Space, StmtKind,
 };
 use wasmparser::ValType;
 
@@ -16,6 +17,7 @@ use crate::refusal::Result;
 
 /// SP, DPL, DPH, PSW, ACC and B belong to the compiled code.
 const CORE_REGISTERS: [u8; 6] = [0x81, 0x82, 0x83, 0xd0, 0xe0, 0xf0];
+const EA: u8 = 0xaf;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum RegisterAccess {
@@ -31,10 +33,17 @@ enum Import {
     Getchar,
     Exit,
     Register(RegisterAccess),
+    DisableInterrupts,
+    Panic,
+    ReadExternal,
+    WriteExternal,
+    /// A routine that takes 16 bits.
+    Wait(&'static str),
+    Hint(Hint),
 }
 
 /// Each with how many `i32` it takes and gives.
-const IMPORTS: [(&str, usize, usize, Import); 10] = [
+const IMPORTS: [(&str, usize, usize, Import); 22] = [
     ("putchar", 1, 1, Import::Putchar),
     ("getchar", 0, 1, Import::Getchar),
     ("exit", 1, 0, Import::Exit),
@@ -45,6 +54,18 @@ const IMPORTS: [(&str, usize, usize, Import); 10] = [
     ("sfr_xor", 2, 0, Import::Register(RegisterAccess::Update(BinaryOp::Xor))),
     ("bit_read", 1, 1, Import::Register(RegisterAccess::Read(Space::Bit))),
     ("bit_write", 2, 0, Import::Register(RegisterAccess::Write(Space::Bit))),
+    ("xdata_read", 1, 1, Import::ReadExternal),
+    ("xdata_write", 2, 0, Import::WriteExternal),
+    ("disable_interrupts", 0, 1, Import::DisableInterrupts),
+    ("panic", 0, 0, Import::Panic),
+    ("delay", 2, 0, Import::Hint(Hint::Delay)),
+    ("wait_us", 1, 0, Import::Wait("__wait_us")),
+    ("wait_ms", 1, 0, Import::Wait("__wait_ms")),
+    ("budget", 2, 0, Import::Hint(Hint::Budget)),
+    ("period", 2, 0, Import::Hint(Hint::Period)),
+    ("deadline", 2, 0, Import::Hint(Hint::Deadline)),
+    ("loop_enter", 1, 0, Import::Hint(Hint::LoopEnter)),
+    ("loop_round", 2, 0, Import::Hint(Hint::LoopRound)),
 ];
 
 impl RegisterAccess {
@@ -87,6 +108,30 @@ impl Body<'_, '_> {
                 None
             }
             Import::Register(access) => self.register_call(access, arguments)?,
+            Import::DisableInterrupts => {
+                let was_on = self.register(RegisterAccess::Read(Space::Bit), EA, None)?;
+                let zero = self.constant(0, U32);
+                self.register(RegisterAccess::Write(Space::Bit), EA, Some(zero))?;
+                was_on
+            }
+            Import::Panic => {
+                self.trap(Cause::Panic);
+                self.is_live = false;
+                None
+            }
+            Import::ReadExternal => {
+                let byte = self.linker.int(IntType::U8);
+                self.intrinsic(Intrinsic::ReadExternal, arguments, &[byte]).pop()
+            }
+            Import::WriteExternal => {
+                arguments[1] = self.cast(arguments[1].clone(), IntType::U8);
+                self.intrinsic(Intrinsic::WriteExternal, arguments, &[]).pop()
+            }
+            Import::Wait(routine) => {
+                let count = self.cast(arguments.remove(0), IntType::U16);
+                self.invoke(Callable::Routine(routine), vec![count], &[]).pop()
+            }
+            Import::Hint(hint) => self.intrinsic(Intrinsic::Hint(hint), arguments, &[]).pop(),
         };
         Ok(result.into_iter().take(results).map(|value| self.cast(value, U32)).collect())
     }
@@ -170,8 +215,6 @@ impl Body<'_, '_> {
         }
         operand = self.cast(operand, IntType::U8);
         if let RegisterAccess::Update(op) = access {
-            // Memory that a handler shares is volatile, and the update may read only the register.
-            operand = self.simple(operand);
             operand = self.binary(op, read(place.clone()), operand);
         }
         self.emit(StmtKind::Assign(place, operand));
@@ -198,7 +241,7 @@ impl Body<'_, '_> {
             self.end_instruction(false);
         }
         self.emit(StmtKind::GotoLabel(default));
-        self.jump_to_trap();
+        self.trap(Cause::Memory);
         Ok((parameters, vec![word; usize::from(is_read)]))
     }
 }

@@ -1,16 +1,12 @@
-//! Linear memory: one array in external RAM. An access is tested against its size, and from then on
-//! its address is known to need only two bytes.
+//! Linear memory. Each access is an intrinsic, since only the whole program shows where it goes.
 
-use lockstep_diagnostics::Diagnostic;
-use lockstep_source::construct::{cast, deref, element, read};
-use lockstep_source::{
-    BinaryOp, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind, Type, TypeId,
-};
+use lockstep_recover::Intrinsic;
+use lockstep_source::construct::{element, read};
+use lockstep_source::{BinaryOp, Cause, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind};
 use wasmparser::{MemArg, MemArgTarget, MemoryType, Operator};
 
-use super::{Body, U32, U64, as_constant};
-use crate::link::{Callable, Object};
-use crate::module::Mode;
+use super::{Body, U32, U64};
+use crate::link::Object;
 use crate::refusal::{Refusal, Result};
 
 const MAX_PAGES: u64 = 1 << 16;
@@ -37,42 +33,26 @@ impl Body<'_, '_> {
             I64Load16U { memarg } => self.load(memarg, unsigned(2), U64)?,
             I64Load32S { memarg } => self.load(memarg, signed(4), U64)?,
             I64Load32U { memarg } => self.load(memarg, unsigned(4), U64)?,
-            I32Store8 { memarg } | I64Store8 { memarg } => self.store(memarg, unsigned(1))?,
-            I32Store16 { memarg } | I64Store16 { memarg } => self.store(memarg, unsigned(2))?,
-            I32Store { memarg } | F32Store { memarg } | I64Store32 { memarg } => {
-                self.store(memarg, U32)?;
-            }
-            I64Store { memarg } => self.store(memarg, U64)?,
+            I32Store8 { memarg } | I64Store8 { memarg } => self.store(memarg, 1)?,
+            I32Store16 { memarg } | I64Store16 { memarg } => self.store(memarg, 2)?,
+            I32Store { memarg } | F32Store { memarg } | I64Store32 { memarg } => self.store(memarg, 4)?,
+            I64Store { memarg } => self.store(memarg, 8)?,
             MemorySize { mem } => {
                 let pages = self.pages(mem)?;
                 self.push(read(pages));
             }
             MemoryGrow { mem } => self.grow(mem)?,
             MemoryFill { mem } => {
-                let count = self.pop_simple();
-                let byte = self.pop();
-                let to = self.pop_simple();
-                let arguments = [self.range(mem, to, &count)?, self.cast(byte, IntType::U8)];
-                self.in_bulk("__memory_fill", arguments, count);
+                let [to, byte, count] = self.pop_three();
+                self.require_pages(mem, &[&to, &count])?;
+                self.intrinsic(Intrinsic::Fill, vec![to, byte, count], &[]);
             }
             MemoryCopy { dst_mem, src_mem } => {
-                let count = self.pop_simple();
-                let from = self.pop_simple();
-                let to = self.pop_simple();
-                let arguments =
-                    [self.range(dst_mem, to, &count)?, self.range(src_mem, from, &count)?];
-                self.in_bulk("__memory_copy", arguments, count);
+                let [to, from, count] = self.pop_three();
+                self.require_pages(dst_mem.max(src_mem), &[&to, &from, &count])?;
+                self.intrinsic(Intrinsic::Copy, vec![to, from, count], &[]);
             }
-            MemoryInit { data_index, mem } => {
-                let count = self.pop_simple();
-                let from = self.pop_simple();
-                let to = self.pop_simple();
-                let (segment, length) = (self.data(data_index)?, self.data_length(data_index)?);
-                self.trap_unless_within(&from, &count, read(length));
-                let from = self.element_at(segment, from);
-                let arguments = [self.range(mem, to, &count)?, self.pointer_to(from, Space::Code)];
-                self.in_bulk("__memory_init", arguments, count);
-            }
+            MemoryInit { data_index, mem } => self.copy_data(data_index, mem)?,
             DataDrop { data_index } => {
                 let length = self.data_length(data_index)?;
                 let zero = self.constant(0, U32);
@@ -81,6 +61,11 @@ impl Body<'_, '_> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn pop_three(&mut self) -> [Expr; 3] {
+        let [third, second, first] = [self.pop_simple(), self.pop_simple(), self.pop_simple()];
+        [first, second, third]
     }
 
     fn memory_type(&self, index: u32) -> Result<MemoryType> {
@@ -92,32 +77,21 @@ impl Body<'_, '_> {
         }
     }
 
-    fn memory(&mut self) -> Result<Place> {
-        self.linker.object(Object::Memory, self.span, |linker| {
-            let zeros = vec![0; linker.memory_bytes as usize];
-            Ok(Global {
-                space: Some(Space::Xdata),
-                ..linker.array("memory".to_owned(), IntType::U8, zeros)
-            })
-        })
-    }
-
     /// How many the module is told that it has. The chip never has a whole one.
     fn pages(&mut self, index: u32) -> Result<Place> {
         let initial = self.memory_type(index)?.initial;
         self.word_variable(Object::Pages, "pages".to_owned(), initial)
     }
 
-    /// The bytes that an access may reach. The current instruction is going to test against them.
-    fn memory_size(&mut self, index: u32) -> Result<Expr> {
-        self.linker.checks.insert(self.span);
-        let size = self.constant(self.linker.memory_bytes.into(), U32);
-        if self.memory_type(index)?.initial > 0 {
-            return Ok(size);
+    /// Traps if the memory has no page yet, unless all of `operands` are zero.
+    fn require_pages(&mut self, index: u32, operands: &[&Expr]) -> Result<()> {
+        self.linker.uses_memory = true;
+        if self.memory_type(index)?.initial == 0 {
+            let pages = read(self.pages(index)?);
+            let is_empty = self.compare_with(Comparison::Eq, pages, 0);
+            self.when(is_empty, |this| operands.iter().for_each(|&it| this.trap_if(it.clone(), Cause::Memory)));
         }
-        let pages = read(self.pages(index)?);
-        let has_grown = self.compare_with(Comparison::Ne, pages, 0);
-        Ok(self.binary(BinaryOp::Mul, has_grown, size))
+        Ok(())
     }
 
     fn grow(&mut self, index: u32) -> Result<()> {
@@ -145,15 +119,15 @@ impl Body<'_, '_> {
     }
 
     /// Traps unless `start + count <= size`, where the sum does not wrap.
-    pub(super) fn trap_unless_within(&mut self, start: &Expr, count: &Expr, size: Expr) {
+    pub(super) fn trap_unless_within(&mut self, start: &Expr, count: &Expr, size: Expr, cause: Cause) {
         let is_too_long = self.compare(Comparison::Gt, count.clone(), size.clone());
-        self.trap_if(is_too_long);
+        self.trap_if(is_too_long, cause);
         let is_too_far = self.compare(
             Comparison::Gt,
             start.clone(),
             self.binary(BinaryOp::Sub, size, count.clone()),
         );
-        self.trap_if(is_too_far);
+        self.trap_if(is_too_far, cause);
     }
 
     pub(super) fn element_at(&mut self, array: Place, index: Expr) -> Place {
@@ -161,92 +135,66 @@ impl Body<'_, '_> {
         element(self.types(), array, index)
     }
 
-    fn pointer_to(&mut self, place: Place, space: Space) -> Expr {
-        let ty =
-            self.linker.program.types.intern(Type::Pointer { to: place.ty, space: Some(space) });
-        Expr { kind: ExprKind::AddressOf(Box::new(place)), ty, span: self.span }
-    }
-
-    /// The bytes from `address` on, as a place of type `ty`.
-    fn memory_at(&mut self, address: Expr, ty: TypeId) -> Result<Place> {
-        let memory = self.memory()?;
-        let first = self.element_at(memory, address);
-        if first.ty == ty {
-            return Ok(first);
-        }
-        let pointer = self.pointer_to(first, Space::Xdata);
-        let wider =
-            self.linker.program.types.intern(Type::Pointer { to: ty, space: Some(Space::Xdata) });
-        Ok(deref(self.types(), cast(self.types(), pointer, wider), false))
-    }
-
-    /// None if the access always traps.
-    fn access(
-        &mut self,
-        MemArg { offset, target, ordering, .. }: MemArg,
-        bytes: u8,
-    ) -> Result<Option<Place>> {
-        let (MemArgTarget::Memory(memory), None) = (target, ordering) else {
+    /// The first arguments of an access.
+    fn address(&mut self, memarg: MemArg, base: Expr) -> Result<Vec<Expr>> {
+        let MemArg { offset, target: MemArgTarget::Memory(memory), ordering: None, .. } = memarg else {
             return Err(Refusal::of("an access to an array, or with an ordering (GC or threads)"));
         };
-        let size = self.memory_size(memory)?;
-        let address = self.pop_simple();
-        let end = offset.saturating_add(bytes.into());
-        let least_end = end.saturating_add(as_constant(&address).unwrap_or(0));
-        if least_end > self.linker.memory_bytes.into() {
-            self.memory()?;
-            if least_end <= self.memory_type(memory)?.initial << 16 {
-                let message = format!(
-                    "this access always traps: linear memory has {} bytes",
-                    self.linker.memory_bytes
-                );
-                self.linker
-                    .warnings
-                    .push(Diagnostic::warning("linear-memory", message).at(self.span));
-            }
-
-            let always = self.constant(1, U32);
-            self.trap_if(always);
-            return Ok(None);
-        }
-        let end = self.constant(end, U32);
-        self.trap_unless_within(&address, &end, size);
-        let address = self.cast(address, IntType::U16);
-        let ty = self.linker.int(IntType::unsigned(bytes));
-        self.memory_at(self.with_constant(BinaryOp::Add, address, offset), ty).map(Some)
+        let always = self.constant(1, U32);
+        self.require_pages(memory, &[&always])?;
+        Ok(vec![base, self.constant(offset, U32)])
     }
 
-    fn load(&mut self, memarg: MemArg, stored: IntType, result: IntType) -> Result<()> {
-        let value =
-            self.access(memarg, stored.bytes)?.map_or_else(|| self.constant(0, result), read);
+    pub(super) fn load_from(&mut self, memarg: MemArg, base: Expr, bytes: u8) -> Result<Expr> {
+        let (address, ty) = (self.address(memarg, base)?, self.linker.int(IntType::unsigned(bytes)));
+        Ok(self.intrinsic(Intrinsic::Load(bytes), address, &[ty]).remove(0))
+    }
+
+    pub(super) fn store_to(&mut self, memarg: MemArg, base: Expr, value: Expr, bytes: u8) -> Result<()> {
+        let mut arguments = self.address(memarg, base)?;
+        let ty = self.linker.int(IntType::unsigned(bytes));
+        arguments.push(match value.kind {
+            ExprKind::Cast(loaded) if loaded.ty == ty => *loaded,
+            _ => self.cast(value, IntType::unsigned(bytes)),
+        });
+        self.intrinsic(Intrinsic::Store(bytes), arguments, &[]);
+        Ok(())
+    }
+
+    pub(super) fn load(&mut self, memarg: MemArg, stored: IntType, result: IntType) -> Result<()> {
+        let base = self.pop();
+        let value = self.load_from(memarg, base, stored.bytes)?;
         let value = self.cast(value, stored);
         let value = self.cast(value, result);
         self.push(value);
         Ok(())
     }
 
-    fn store(&mut self, memarg: MemArg, stored: IntType) -> Result<()> {
-        let value = self.pop();
-        if let Some(place) = self.access(memarg, stored.bytes)? {
-            let value = self.cast(value, stored);
-            self.settle_for_effect();
-            self.emit(StmtKind::Assign(place, value));
-        }
+    pub(super) fn store(&mut self, memarg: MemArg, bytes: u8) -> Result<()> {
+        let (value, base) = (self.pop(), self.pop());
+        self.store_to(memarg, base, value, bytes)
+    }
+
+    fn copy_data(&mut self, index: u32, memory: u32) -> Result<()> {
+        let [to, from, count] = self.pop_three();
+        let (segment, length) = (self.data(index)?, self.data_length(index)?);
+        self.trap_unless_within(&from, &count, read(length), Cause::Memory);
+        self.require_pages(memory, &[&to, &count])?;
+        // This tests the whole range, even an empty one.
+        let zero = self.constant(0, U32);
+        self.intrinsic(Intrinsic::Fill, vec![to.clone(), zero.clone(), count.clone()], &[]);
+        let done = self.temporary(count.ty);
+        self.assign(done, zero.clone());
+        let (body, ()) = self.nested(|this| {
+            let is_done = this.compare(Comparison::Ge, this.read_local(done), count);
+            this.when(is_done, |this| this.emit(StmtKind::Break));
+            let [to, from] = [to, from].map(|start| this.binary(BinaryOp::Add, start, this.read_local(done)));
+            let byte = read(this.element_at(segment, from));
+            this.intrinsic(Intrinsic::Store(1), vec![to, zero, byte], &[]);
+            this.assign(done, this.with_constant(BinaryOp::Add, this.read_local(done), 1));
+        });
+        self.emit(StmtKind::Loop(body));
         Ok(())
-    }
-
-    /// A pointer to `count` bytes of the memory.
-    fn range(&mut self, index: u32, start: Expr, count: &Expr) -> Result<Expr> {
-        let size = self.memory_size(index)?;
-        let memory = self.memory()?;
-        self.trap_unless_within(&start, count, size);
-        let first = self.element_at(memory, start);
-        Ok(self.pointer_to(first, Space::Xdata))
-    }
-
-    fn in_bulk(&mut self, routine: &'static str, [to, from]: [Expr; 2], count: Expr) {
-        let count = self.cast(count, IntType::U16);
-        self.invoke(Callable::Routine(routine), vec![to, from, count], &[]);
     }
 
     fn data(&mut self, index: u32) -> Result<Place> {
@@ -255,7 +203,7 @@ impl Body<'_, '_> {
             if bytes.len() > u16::MAX.into() {
                 return Err(Refusal::of("a data segment of more than 65,535 bytes"));
             }
-            let array = linker.array(format!("data{index}"), IntType::U8, bytes.clone());
+            let array = linker.array(format!("passive{index}"), IntType::U8, bytes.clone());
             Ok(Global { space: Some(Space::Code), read_only: true, ..array })
         })
     }
@@ -263,20 +211,5 @@ impl Body<'_, '_> {
     fn data_length(&mut self, index: u32) -> Result<Place> {
         let length = self.linker.module.data[index as usize].usable();
         self.word_variable(Object::DataLength(index), format!("data{index}_length"), length)
-    }
-
-    /// The segments must fit.
-    pub(super) fn copy_active_data(&mut self) -> Result<()> {
-        for (index, segment) in (0..).zip(&self.linker.module.data) {
-            if let (Mode::Active { target: 0, offset: Some(offset) }, [_, ..]) =
-                (segment.mode, &segment.items[..])
-            {
-                let from = self.data(index)?;
-                let address = self.constant(offset, IntType::U16);
-                let to = self.memory_at(address, from.ty)?;
-                self.emit(StmtKind::Copy { to, from });
-            }
-        }
-        Ok(())
     }
 }

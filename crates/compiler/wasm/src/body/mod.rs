@@ -1,8 +1,9 @@
 //! Translates one function, an instruction at a time.
 //!
 //! An operand that folding has put inside its user stays an expression. Any other value goes to a
-//! temporary, and so does an operand whose value a statement would change. A trap is a side exit.
+//! temporary, and so does an operand whose value a statement would change.
 
+mod atomics;
 mod calls;
 mod control;
 mod imports;
@@ -19,10 +20,11 @@ use std::collections::BTreeSet;
 
 use cranelift_entity::PrimaryMap;
 use lockstep_diagnostics::{Diagnostic, Span};
+use lockstep_recover::Intrinsic;
 use lockstep_source::construct::{self, constant, read};
 use lockstep_source::prune::prune;
 use lockstep_source::{
-    BinaryOp, Block, Comparison, Expr, ExprKind, FuncId, IntType, Local, LocalId,
+    BinaryOp, Block, Cause, Comparison, Expr, ExprKind, FuncId, IntType, Local, LocalId,
 };
 use lockstep_source::{GotoLabelId, Place, PlaceKind, Stmt, StmtKind, TypeId, Types};
 use lockstep_wat::Instruction;
@@ -38,7 +40,6 @@ use crate::refusal::{Refusal, Result, feature_of};
 
 const U32: IntType = IntType::unsigned(4);
 const U64: IntType = IntType::unsigned(8);
-const TRAP_RESULT: u64 = 134;
 /// Far more than fit in 64 KiB of code.
 const MAX_INSTRUCTIONS: usize = 500_000;
 
@@ -60,7 +61,6 @@ pub struct Body<'l, 'a> {
     is_live: bool,
     /// How many blocks have opened since the code became dead.
     dead_depth: u32,
-    trap: Option<GotoLabelId>,
     /// The function whose code is being read.
     current: Option<u32>,
     /// A tail call of a function in one of these groups is a jump.
@@ -81,7 +81,7 @@ pub fn translate(
         Callable::Function(index) => body.function(index),
         Callable::Dispatcher { table, ty } => body.dispatcher(table, ty),
         Callable::Register(access) => body.any_register(access),
-        Callable::Routine(_) => unreachable!("it is C"),
+        Callable::Routine(_) | Callable::Intrinsic(_) => unreachable!("it has no code here"),
     };
     let (parameters, results) = signature.map_err(|refusal| {
         let own = &body.linker.program.functions[id].name;
@@ -108,7 +108,6 @@ impl<'l, 'a> Body<'l, 'a> {
             variables: Variables::default(),
             is_live: true,
             dead_depth: 0,
-            trap: None,
             current: None,
             groups: BTreeSet::new(),
             entrances: FxHashMap::default(),
@@ -117,12 +116,6 @@ impl<'l, 'a> Body<'l, 'a> {
     }
 
     fn finish(mut self, parameters: Vec<LocalId>, results: Vec<TypeId>) {
-        self.span = self.linker.program.functions[self.id].span;
-        if let Some(trap) = self.trap {
-            self.emit(StmtKind::GotoLabel(trap));
-            let result = self.constant(TRAP_RESULT, IntType::I16);
-            self.emit(StmtKind::Halt(result));
-        }
         prune(&mut self.statements);
         let function = &mut self.linker.program.functions[self.id];
         function.parameters = parameters;
@@ -172,7 +165,8 @@ impl<'l, 'a> Body<'l, 'a> {
             || self.control_instruction(operator)?
             || self.memory_instruction(operator)?
             || self.call_instruction(operator)?
-            || self.table_instruction(operator)?;
+            || self.table_instruction(operator)?
+            || self.atomic_instruction(operator)?;
         if !is_known {
             let text = self.linker.sources.file(self.span.file).text();
             let keyword = &text[self.span.start as usize..self.span.end as usize];
@@ -271,17 +265,13 @@ impl<'l, 'a> Body<'l, 'a> {
         self.emit(StmtKind::If { condition, then, otherwise: Vec::new() });
     }
 
-    fn jump_to_trap(&mut self) {
-        let goto_label = self.trap.unwrap_or_else(|| self.new_mark("trap"));
-        self.trap = Some(goto_label);
-        self.emit(StmtKind::Goto(goto_label));
+    fn trap(&mut self, cause: Cause) {
+        self.intrinsic(Intrinsic::Trap(cause), Vec::new(), &[]);
     }
 
-    fn trap_if(&mut self, condition: Expr) {
+    fn trap_if(&mut self, condition: Expr, cause: Cause) {
         if as_constant(&condition) != Some(0) {
-            self.linker.always_traps |=
-                as_constant(&condition).is_some() && self.linker.checks.contains(&self.span);
-            self.when(condition, Self::jump_to_trap);
+            self.when(condition, |this| this.trap(cause));
         }
     }
 }

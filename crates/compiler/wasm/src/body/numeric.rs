@@ -1,6 +1,6 @@
 //! Arithmetic on integers and on the bits of floats.
 
-use lockstep_source::{BinaryOp, Comparison, Expr, ExprKind, IntType, UnaryOp};
+use lockstep_source::{BinaryOp, Cause, Comparison, Expr, ExprKind, IntType, UnaryOp};
 use wasmparser::Operator;
 
 use super::{Body, U32, U64, as_constant};
@@ -84,14 +84,14 @@ impl Body<'_, '_> {
             I64Extend8S => self.converted(IntType::signed(1), U64),
             I64Extend16S => self.converted(IntType::I16, U64),
             I64Extend32S | I64ExtendI32S => self.converted(IntType::I32, U64),
-            I32TruncF32S => self.by_routine("__i32_trunc_s", 1, U32),
-            I32TruncF32U => self.by_routine("__i32_trunc_u", 1, U32),
-            I64TruncF32S => self.by_routine("__i64_trunc_s", 1, U64),
-            I64TruncF32U => self.by_routine("__i64_trunc_u", 1, U64),
-            I32TruncSatF32S => self.by_routine("__i32_trunc_sat_s", 1, U32),
-            I32TruncSatF32U => self.by_routine("__i32_trunc_sat_u", 1, U32),
-            I64TruncSatF32S => self.by_routine("__i64_trunc_sat_s", 1, U64),
-            I64TruncSatF32U => self.by_routine("__i64_trunc_sat_u", 1, U64),
+            I32TruncF32S => self.truncation("__i32_fits_s", "__i32_trunc_s", U32),
+            I32TruncF32U => self.truncation("__i32_fits_u", "__i32_trunc_u", U32),
+            I64TruncF32S => self.truncation("__i64_fits_s", "__i64_trunc_s", U64),
+            I64TruncF32U => self.truncation("__i64_fits_u", "__i64_trunc_u", U64),
+            I32TruncSatF32S => self.by_routine("__i32_trunc_s", 1, U32),
+            I32TruncSatF32U => self.by_routine("__i32_trunc_u", 1, U32),
+            I64TruncSatF32S => self.by_routine("__i64_trunc_s", 1, U64),
+            I64TruncSatF32U => self.by_routine("__i64_trunc_u", 1, U64),
             F32ConvertI32S => self.by_routine("__float_from_long", 1, U32),
             F32ConvertI32U => self.by_routine("__float_from_unsigned_long", 1, U32),
             F32ConvertI64S => self.by_routine("__float_from_long_long", 1, U32),
@@ -194,7 +194,7 @@ impl Body<'_, '_> {
         let (mut right, mut left) = (self.pop_simple(), self.pop());
         let int = self.types().as_int(right.ty);
         let is_zero = self.is_zero(right.clone());
-        self.trap_if(is_zero);
+        self.trap_if(is_zero, Cause::DivisionByZero);
         if as_constant(&right) == Some(0) {
             return right;
         }
@@ -204,7 +204,7 @@ impl Body<'_, '_> {
                 left = self.simple(left);
                 let is_least =
                     self.compare_with(Comparison::Eq, left.clone(), 1 << (int.bits() - 1));
-                self.when(is_minus_one, |this| this.trap_if(is_least));
+                self.when(is_minus_one, |this| this.trap_if(is_least, Cause::Overflow));
             } else {
                 // The remainder is the same, and C leaves that of the least number by -1 undefined.
                 let divisor = self.temporary(right.ty);
@@ -260,6 +260,14 @@ impl Body<'_, '_> {
     fn by_routine(&mut self, name: &'static str, operands: usize, result: IntType) -> Expr {
         let arguments = self.pop_many(operands);
         self.routine(name, arguments, result)
+    }
+
+    fn truncation(&mut self, fits: &'static str, convert: &'static str, result: IntType) -> Expr {
+        let value = self.pop_simple();
+        let fits = self.routine(fits, vec![value.clone()], IntType::U8);
+        let is_outside = self.is_zero(fits);
+        self.trap_if(is_outside, Cause::Conversion);
+        self.routine(convert, vec![value], result)
     }
 
     fn count(&mut self, name: &'static str, result: IntType) -> Expr {

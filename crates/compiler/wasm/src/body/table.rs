@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lockstep_source::construct::read;
-use lockstep_source::{BinaryOp, Comparison, Expr, Global, Place, StmtKind};
+use lockstep_source::{BinaryOp, Cause, Comparison, Expr, Global, Place, StmtKind};
 use wasmparser::Operator;
 
 use super::{Body, U32};
@@ -135,7 +135,7 @@ impl Body<'_, '_> {
     fn entry(&mut self, table: u32, index: Expr) -> Result<Place> {
         let (size, array) = (self.table_size(table)?, self.table(table)?);
         let is_outside = self.compare(Comparison::Ge, index.clone(), size);
-        self.trap_if(is_outside);
+        self.trap_if(is_outside, Cause::Table);
         Ok(self.element_at(array, index))
     }
 
@@ -143,7 +143,7 @@ impl Body<'_, '_> {
         let count = self.pop_simple();
         let from = self.pop_simple();
         let to = self.pop_simple();
-        self.trap_unless_within(&from, &count, size);
+        self.trap_unless_within(&from, &count, size, Cause::Table);
         let is_upwards = self.compare(Comparison::Le, to.clone(), from.clone());
         self.write_entries(table, to, count, Some(is_upwards), |this, step| {
             read(this.element_at(array, this.binary(BinaryOp::Add, from, step)))
@@ -160,7 +160,7 @@ impl Body<'_, '_> {
         value: impl FnOnce(&mut Self, Expr) -> Expr,
     ) -> Result<()> {
         let (size, array) = (self.table_size(table)?, self.table(table)?);
-        self.trap_unless_within(&to, &count, size);
+        self.trap_unless_within(&to, &count, size, Cause::Table);
         self.settle_for_effect();
         let (left, step) = (self.temporary(count.ty), self.temporary(count.ty));
         self.assign(left, count.clone());

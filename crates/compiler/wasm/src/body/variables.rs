@@ -140,9 +140,6 @@ impl Body<'_, '_> {
 
     pub(super) fn global(&mut self, index: u32) -> Result<Place> {
         let module = self.linker.module;
-        if module.survey.stack_pointer == Some(index) {
-            self.linker.stack_users.insert(self.id);
-        }
         self.linker.object(Object::Global(index), self.span, |linker| {
             let global = &module.globals[index as usize];
             let declared = module.types.as_ref().global_at(index);

@@ -1,0 +1,125 @@
+//! What the front end hands over.
+
+use std::ops::Range;
+
+use lockstep_source::{Cause, FuncId, GlobalId, Program};
+use rustc_hash::FxHashMap;
+
+pub struct Input {
+    /// It has only integers, and reaches linear memory through intrinsics.
+    pub program: Program,
+    /// The functions that are not plain code of the module.
+    pub kinds: FxHashMap<FuncId, FunctionKind>,
+    pub memory: Memory,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FunctionKind {
+    Intrinsic(Intrinsic),
+    /// Run-time support, which gets its code later and does not touch linear memory.
+    Routine,
+    /// It only chooses what to call or which register to reach, so each call gets its own copy.
+    Chooser,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Intrinsic {
+    /// `(address, offset) -> value`, of so many bytes. The offset is a constant.
+    Load(u8),
+    /// `(address, offset, value)`
+    Store(u8),
+    /// `(address) -> byte`, in external RAM.
+    ReadExternal,
+    /// `(address, byte)`
+    WriteExternal,
+    /// `(to, from, count)`, where the two may overlap.
+    Copy,
+    /// `(to, byte, count)`
+    Fill,
+    Trap(Cause),
+    Hint(Hint),
+}
+
+/// What a module says of its own time. All operands are constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Hint {
+    /// `(count, unit)`, and likewise the next three.
+    Delay,
+    Budget,
+    Period,
+    Deadline,
+    /// `(tag)`, before a loop.
+    LoopEnter,
+    /// `(tag, most)`, in each round of that loop.
+    LoopRound,
+}
+
+#[derive(Clone, Default)]
+pub struct Memory {
+    /// In the order in which start-up copies them.
+    pub segments: Vec<Segment>,
+    /// The bytes that the module starts with.
+    pub declared: u64,
+    pub can_grow: bool,
+    /// None unless a linker has laid the memory out.
+    pub linked: Option<Linked>,
+    /// The statics that debug information names.
+    pub symbols: Vec<(Range<u32>, String)>,
+}
+
+#[derive(Clone)]
+pub struct Segment {
+    pub address: u32,
+    pub bytes: Vec<u8>,
+}
+
+/// The layout of a module from a compiler, whose language keeps each pointer within its object.
+#[derive(Clone, Copy, Default)]
+pub struct Linked {
+    /// None if no code uses it.
+    pub stack_pointer: Option<GlobalId>,
+    pub stack_top: Option<u32>,
+    /// Where the statics end, with those that start as zero.
+    pub data_end: Option<u32>,
+    pub heap_base: Option<u32>,
+}
+
+impl Segment {
+    pub fn end(&self) -> u32 {
+        self.address.saturating_add(self.bytes.len() as u32)
+    }
+}
+
+impl Memory {
+    pub fn stack_pointer(&self) -> Option<GlobalId> {
+        self.linked?.stack_pointer
+    }
+
+    /// Where the initialised data ends.
+    pub fn segments_end(&self) -> u32 {
+        self.segments.iter().map(Segment::end).max().unwrap_or(0)
+    }
+
+    /// Whether the stack lies below the statics, as it does if nothing shows where those are.
+    pub fn is_stack_first(&self) -> bool {
+        let Some(Linked { stack_top: Some(top), data_end, .. }) = self.linked else { return false };
+        self.segments.iter().all(|segment| segment.address >= top)
+            && data_end.is_none_or(|end| end >= top)
+    }
+
+    /// A name for an object that starts at `address`.
+    pub fn name_at(&self, address: u32) -> String {
+        match self.symbols.iter().find(|(range, _)| range.contains(&address)) {
+            Some((range, name)) if range.start == address => name.clone(),
+            Some((range, name)) => format!("{name}.{}", address - range.start),
+            None => format!("static_{address:x}"),
+        }
+    }
+
+    pub fn first_byte(&self, address: u32) -> u8 {
+        let byte = |segment: &Segment| {
+            segment.bytes.get(address.checked_sub(segment.address)? as usize).copied()
+        };
+        self.segments.iter().rev().find_map(byte).unwrap_or(0)
+    }
+}
