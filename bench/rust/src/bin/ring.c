@@ -5,20 +5,22 @@
 
 #define ROW 8
 #define RING_SIZE 32
+#define CYCLES_PER_TICK 64
+#define TIMER0_RELOADS 0x02
 
 static volatile uint8_t ring[RING_SIZE], ring_first, ring_length;
 static volatile bool sending;
 static volatile uint16_t sent;
 
-void on_serial(void) __interrupt(SI0_VECTOR)
+void on_tick(void) __interrupt(TF0_VECTOR)
 {
-    TI = 0;
     if (ring_length) {
-        SBUF = ring[ring_first];
+        putchar(ring[ring_first]);
         ring_first = (ring_first + 1) % RING_SIZE;
         ring_length--;
         sent++;
     } else {
+        TR0 = 0;
         sending = false;
     }
 }
@@ -37,7 +39,7 @@ static void start_sending(void)
 {
     if (!sending) {
         sending = true;
-        TI = 1;
+        TR0 = 1;
     }
 }
 
@@ -73,7 +75,10 @@ int main(void)
 {
     uint8_t row[ROW], length = 0, byte;
     uint16_t offset = 0;
-    ES = 1;
+    TMOD = TIMER0_RELOADS;
+    TH0 = -CYCLES_PER_TICK;
+    TL0 = -CYCLES_PER_TICK;
+    ET0 = 1;
     EA = 1;
     while ((byte = read()) != '~') {
         row[length++] = byte;

@@ -1,5 +1,5 @@
-//! A ring buffer shared with a handler: a line monitor that dumps its input in hexadecimal, through
-//! the serial port's interrupt. The port stays in mode 0, so a byte goes at once. A `~` ends it.
+//! A ring buffer shared with a handler: a line monitor that dumps its input in hexadecimal. A
+//! timer's handler sends a byte at each tick, and stops the timer once all have gone. A `~` ends it.
 
 #![no_std]
 #![no_main]
@@ -8,12 +8,15 @@ use core::cell::RefCell;
 use core::hint::spin_loop;
 use core::sync::atomic::{AtomicBool, AtomicU16, Ordering::Relaxed};
 
-use console::{hex_digit, read};
+use console::{hex_digit, put, read};
 use lockstep_rt::critical_section::{self, Mutex};
-use lockstep_rt::sfr::{ES, SBUF, TI};
+use lockstep_rt::sfr::{ET0, TH0, TL0, TMOD, TR0};
 use lockstep_rt::{entry, handler, interrupt};
 
 const ROW: usize = 8;
+/// Short enough for the output to keep up, so that next to no time goes in waiting.
+const CYCLES_PER_TICK: u8 = 64;
+const TIMER0_RELOADS: u8 = 0x02;
 
 struct Ring<const N: usize> {
     bytes: [u8; N],
@@ -52,23 +55,25 @@ static OUTPUT: Mutex<RefCell<Ring<32>>> = Mutex::new(RefCell::new(Ring::new()));
 static SENDING: AtomicBool = AtomicBool::new(false);
 static SENT: AtomicU16 = AtomicU16::new(0);
 
-handler!(SERIAL, on_serial);
+handler!(TIMER0, on_tick);
 
-fn on_serial() {
-    TI.clear();
+fn on_tick() {
     match critical_section::with(|cs| OUTPUT.borrow_ref_mut(cs).pop()) {
         Some(byte) => {
-            SBUF.write(byte);
+            put(byte);
             SENT.fetch_add(1, Relaxed);
         }
-        None => SENDING.store(false, Relaxed),
+        None => {
+            TR0.clear();
+            SENDING.store(false, Relaxed);
+        }
     }
 }
 
 /// Has the handler send all that is in the ring.
 fn start_sending() {
     if !SENDING.swap(true, Relaxed) {
-        TI.set();
+        TR0.set();
     }
 }
 
@@ -101,7 +106,10 @@ fn dump(offset: u16, row: &[u8]) {
 entry!(main);
 
 fn main() -> u16 {
-    ES.set();
+    TMOD.write(TIMER0_RELOADS);
+    TH0.write(CYCLES_PER_TICK.wrapping_neg());
+    TL0.write(CYCLES_PER_TICK.wrapping_neg());
+    ET0.set();
     // SAFETY: this is not in a critical section.
     unsafe { interrupt::enable() };
     let mut row = [0; ROW];
