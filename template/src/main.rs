@@ -4,9 +4,9 @@
 #![no_std]
 #![no_main]
 
-use core::hint::spin_loop;
-use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use core::cell::Cell;
 
+use lockstep_rt::critical_section::{self, Mutex};
 use lockstep_rt::sfr::{ET2, P1_0, RCAP2H, RCAP2L, SCON, TF2, TH1, TH2, TL2, TMOD, TR1, TR2};
 use lockstep_rt::{Serial, Time, entry, handler, interrupt};
 
@@ -14,7 +14,7 @@ use lockstep_rt::{Serial, Time, entry, handler, interrupt};
 const RELOAD: u16 = 0u16.wrapping_sub(46_080);
 const TICKS_IN_HALF_A_SECOND: u8 = 10;
 
-static TICKS: AtomicU8 = AtomicU8::new(0);
+static TICKS: Mutex<Cell<u8>> = Mutex::new(Cell::new(0));
 
 entry!(main);
 handler!(TIMER2, on_tick, budget = Time::us(100));
@@ -36,14 +36,16 @@ fn main() {
 
 fn on_tick() {
     TF2.clear();
-    TICKS.fetch_add(1, Relaxed);
+    critical_section::with(|cs| TICKS.borrow(cs).update(|ticks| ticks.wrapping_add(1)));
+}
+
+fn ticks() -> u8 {
+    critical_section::with(|cs| TICKS.borrow(cs).get())
 }
 
 fn wait_ticks(count: u8) {
-    let start = TICKS.load(Relaxed);
-    while TICKS.load(Relaxed).wrapping_sub(start) < count {
-        spin_loop();
-    }
+    let start = ticks();
+    while ticks().wrapping_sub(start) < count {}
 }
 
 fn start_serial_port() {
