@@ -164,6 +164,13 @@ fn a_fault_behind_a_delay_is_found() {
 }
 
 #[test]
+fn an_object_that_is_also_read_plainly_is_no_input() {
+    let text = "union { volatile unsigned char watched; unsigned char plain; } both;
+        int main(void) { both.plain = 3; unsigned char seen = both.watched; return seen - both.plain; }";
+    assert!(findings(&Folder::with(&[("a.c", text)]), " -O0").is_empty());
+}
+
+#[test]
 fn a_call_through_null_is_a_warning() {
     let text = "#include <8051.h>
         void on(void) { P2 = 1; } void off(void) { P2 = 0; }

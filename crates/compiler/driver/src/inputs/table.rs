@@ -175,6 +175,10 @@ fn trust_of(build: &Build, id: GlobalId) -> Option<Trust> {
     if types.any_part(global.ty, &|it| types.pointee(it).is_some()) {
         return None;
     }
+    // A plain read would not see the value that a volatile one has been given.
+    if build.marked.cached.contains(number) {
+        return None;
+    }
     let is_external = global.space.map(Space::memory) == Some(Space::Xdata);
     let is_written = pointers.written.contains(number);
     if build.marked.plain.contains(number) {

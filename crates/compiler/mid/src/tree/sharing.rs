@@ -30,6 +30,8 @@ pub struct Marked {
     pub plain: FixedBitSet,
     /// Those of them that have been made volatile, though only the program's own code changes them.
     pub private: FixedBitSet,
+    /// The objects that some access still reaches without `volatile`, as through a union.
+    pub cached: FixedBitSet,
     /// The objects that may hold anything when `main` starts.
     pub uninitialised: FixedBitSet,
 }
@@ -80,7 +82,13 @@ pub fn mark_shared(program: &mut Program, calls: &CallGraph, pointers: &Pointers
         });
     }
     mark_objects(program, pointers, &shared);
-    Marked { touches_hardware, plain, private, uninitialised }
+    let mut cached = FixedBitSet::new();
+    for_accesses(program, &mut |program, function, place| {
+        if !place.volatile {
+            cached.union_with(&pointers.widened(pointers.objects_at(program, function, place)));
+        }
+    });
+    Marked { touches_hardware, plain, private, cached, uninitialised }
 }
 
 fn mark_objects(program: &mut Program, pointers: &Pointers, shared: &FixedBitSet) {
