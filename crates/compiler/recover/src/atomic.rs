@@ -1,20 +1,18 @@
 //! Finds the accesses that must run with interrupts off.
 //!
 //! For a module without threads, LLVM turns an atomic access into a plain one, and an atomic update
-//! into a load and a store with no branch or call between them. Nothing is left to tell them from
-//! other accesses, so every such access and pair is kept whole if a handler could come between.
+//! into a load and a store. It may then reorder the accesses between two branches or calls. Nothing
+//! tells them from other accesses, so all those that a handler could come between are kept together.
 
 use std::ops::RangeInclusive;
 
 use crate::Prepared;
 use crate::demand::{Demand, constant};
 use crate::facts::{Facts, InstanceId, Side, Site};
-use crate::ir::{Function, Op};
+use crate::ir::{Inst, Op};
 
 /// The widest atomic.
 const MAX_BYTES: u64 = 8;
-/// LLVM's code for one update is far shorter.
-const MAX_DISTANCE: usize = 64;
 
 /// What the handlers do to memory.
 pub struct Rivals<'a>(Vec<(u64, Side, &'a Site)>);
@@ -41,46 +39,36 @@ impl<'a> Rivals<'a> {
     pub fn sections(&self, prepared: &Prepared, facts: &Facts, demand: &Demand, id: InstanceId) -> Vec<RangeInclusive<usize>> {
         let (instance, widths) = (&facts.instances[id], &demand.instances[id]);
         let function = &prepared.functions[instance.function];
-        let mut sections: Vec<RangeInclusive<usize>> = Vec::new();
-        for (&(at, side), site) in &instance.sites {
-            let op = &function.code[at].op;
-            let bytes = op.count().map_or(Some(widths.moved[at].into()), |it| constant(instance, function, it));
-            if !widths.accesses(at) || !instance.interruptible[at] || bytes.is_none_or(|it| it > MAX_BYTES) {
-                continue;
+        let bytes = |at: usize| match function.code[at].op.count() {
+            Some(count) => constant(instance, function, count).unwrap_or(u64::MAX),
+            None => widths.moved[at].into(),
+        };
+        let is_contested = |&at: &usize| {
+            let mut sites = instance.sites.range((at, Side::Read)..=(at, Side::Write));
+            widths.accesses(at) && instance.interruptible[at] && sites.any(|(&(_, side), site)| self.meet(instance.threads, site, side))
+        };
+        let (mut sections, mut run) = (Vec::new(), Vec::new());
+        let mut at = 0;
+        while let Some(inst) = function.code.get(at) {
+            match inst.op {
+                Op::Assign(..) => {}
+                Op::If(_) if let Some(length) = select_length(&function.code[at..]) => at += length - 1,
+                _ if inst.op.addresses().next().is_some() && bytes(at) <= MAX_BYTES => run.extend(Some(at).filter(is_contested)),
+                _ => match std::mem::take(&mut run)[..] {
+                    [only] if bytes(only) > 1 => sections.push(only..=only),
+                    [first, .., last] => sections.push(first..=last),
+                    _ => {}
+                },
             }
-            if !self.meet(instance.threads, site, side) {
-                continue;
-            }
-            let is_half = op.addresses().any(|(_, address)| address.is_half);
-            let writes_back = |&later: &usize| {
-                widths.accesses(later) && instance.sites.get(&(later, Side::Write)).is_some_and(|it| it.overlaps(site))
-            };
-            let store = straight_after(function, at).filter(writes_back).last().filter(|_| side == Side::Read);
-            let Some(end) = store.or((bytes > Some(1) || is_half).then_some(at)) else { continue };
-            match sections.last_mut() {
-                Some(last) if at <= *last.end() || (is_half && at == last.end() + 1) => {
-                    *last = *last.start()..=end.max(*last.end());
-                }
-                _ => sections.push(at..=end),
-            }
+            at += 1;
         }
         sections
     }
 }
 
-/// The instructions that are sure to follow the one at `start`. A `select` is no branch here.
-fn straight_after(function: &Function, start: usize) -> impl Iterator<Item = usize> {
-    let mut depth = 0usize;
-    let following = function.code.iter().enumerate().skip(start + 1).take(MAX_DISTANCE);
-    following.map_while(move |(at, inst)| {
-        match inst.op {
-            Op::If(_) => depth += 1,
-            Op::Else => _ = depth.checked_sub(1)?,
-            Op::End => depth = depth.checked_sub(1)?,
-            Op::Assign(..) => {}
-            Op::Load(..) | Op::Store(..) | Op::Copy { .. } | Op::Fill { .. } if depth == 0 => {}
-            _ => return None,
-        }
-        Some(at)
-    })
+/// How many instructions the `select` at the start of `code` has, if that is one.
+fn select_length(code: &[Inst]) -> Option<usize> {
+    let is_arm = |inst: &&Inst| matches!(inst.op, Op::Assign(..) | Op::Else);
+    let inside = code[1..].iter().take_while(is_arm).count();
+    matches!(code[inside + 1].op, Op::End).then_some(inside + 2)
 }

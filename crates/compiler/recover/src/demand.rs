@@ -185,6 +185,7 @@ impl Finder<'_> {
         }
         let (from, to) = (site(Side::Read), site(Side::Write));
         let moved = match (op, from, to) {
+            (.., Some(to)) if to.is_silent && from.is_none_or(|it| it.external.is_empty()) => 0,
             (&Op::Load(var, _), Some(from), _) => {
                 let (int, wanted) = (function.variables[var].int, self.widths().variables[var]);
                 let bytes = kept(&instance.loaded[&at], int, wanted).max(from.is_tested.into());

@@ -67,6 +67,8 @@ pub struct Site {
     pub external: Value,
     /// It may go elsewhere too, and must then trap.
     pub is_tested: bool,
+    /// It only ever writes what is there already.
+    pub is_silent: bool,
 }
 
 impl Site {
@@ -82,6 +84,16 @@ impl Site {
 }
 
 impl Facts {
+    /// Whether it runs once, before any other function.
+    pub fn is_first(&self, id: InstanceId) -> bool {
+        let mut callees = self.instances[self.roots[0]].callees.values();
+        callees.next() == Some(&id) && callees.all(|&it| it != id) && !self.is_called_again(id)
+    }
+
+    fn is_called_again(&self, id: InstanceId) -> bool {
+        self.instances.iter().any(|(caller, it)| caller != self.roots[0] && it.callees.values().any(|&callee| callee == id))
+    }
+
     /// With numbers in place of all pointers. The sites keep theirs.
     pub fn numbered(&self, number: &dyn Fn(&Value) -> Value) -> Self {
         let mut facts = self.clone();

@@ -112,13 +112,11 @@ pub struct Address {
     pub offset: u32,
     /// It is an address of external RAM, and not of linear memory.
     pub is_external: bool,
-    /// It is a half of an access that the module makes at once.
-    pub is_half: bool,
 }
 
 impl Address {
     pub fn of(base: Node, offset: u32) -> Self {
-        Self { base, offset, is_external: false, is_half: false }
+        Self { base, offset, is_external: false }
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Program {
     /// Where assembly expects an object that names no space, unless it is read-only.
     pub default_space: Space,
     pub linking: Linking,
+    /// Another compiler has already chosen what to inline and to unroll.
+    pub is_shaped: bool,
     /// Empty until labelling.
     pub labels: PrimaryMap<LabelId, Label>,
 }

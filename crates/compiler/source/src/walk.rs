@@ -225,6 +225,13 @@ impl Place {
         }
     }
 
+    /// For `*(T *)&inner`, the inner place.
+    pub fn viewed(&self) -> Option<&Place> {
+        let PlaceKind::Deref(pointer) = &self.kind else { return None };
+        let ExprKind::Cast(address) = &pointer.kind else { return None };
+        if let ExprKind::AddressOf(inner) = &address.kind { Some(inner) } else { None }
+    }
+
     /// The local, global or dereference that this place is a part of.
     pub fn root(&self) -> &Place {
         match &self.kind {

@@ -14,7 +14,7 @@ pub fn memory(linker: &Linker) -> Result<Memory> {
     let stack_pointer = module.survey.stack_pointer.and_then(|it| linker.objects.get(&Object::Global(it)));
     let linked = linked(module).map(|linked| Linked { stack_pointer: stack_pointer.copied(), ..linked });
     if !linker.uses_memory {
-        return Ok(Memory::default());
+        return Ok(Memory { linked, ..Memory::default() });
     }
     let mut segments = Vec::new();
     for segment in module.data.iter().filter(|segment| !segment.items.is_empty() && segments_fit(module)) {

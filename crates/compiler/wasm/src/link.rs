@@ -119,6 +119,7 @@ impl<'a> Linker<'a> {
             handlers: Vec::new(),
             default_space: Space::Data,
             linking: Linking::default(),
+            is_shaped: false,
             labels: PrimaryMap::new(),
         };
         let mut linker = Self {

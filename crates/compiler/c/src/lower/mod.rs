@@ -90,6 +90,7 @@ pub fn lower(roots: &[SymbolId], types: source::Types, session: &mut Session) ->
         entry: FuncId::new(0),
         handlers,
         default_space: session.default_space,
+        is_shaped: false,
         linking,
         labels: PrimaryMap::new(),
     };

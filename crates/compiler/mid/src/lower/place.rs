@@ -1,6 +1,6 @@
 //! Places: variables, and accesses to memory.
 
-use lockstep_source::{BinaryOp, LocalId, Place, PlaceKind, Space, Symbol};
+use lockstep_source::{BinaryOp, Expr, ExprKind, IntType, LocalId, Place, PlaceKind, Space, Symbol, Type, Types};
 
 use super::Lowering;
 use crate::{Access, Base, Def, InstKind, Reach, Value};
@@ -9,6 +9,14 @@ use crate::{Access, Base, Def, InstKind, Reach, Value};
 pub const UNROLLED_BYTES: u32 = 8;
 /// The bytes that an unrolled copy holds in registers at a time.
 const CHUNK_BYTES: u32 = 4;
+
+/// An index that is an unsigned byte plus a constant, which can then join the array's address.
+fn displaced_byte<'e>(types: &Types, index: &'e Expr) -> Option<(&'e Expr, u32)> {
+    let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) = &index.kind else { return None };
+    let (ExprKind::Cast(byte), &ExprKind::Const(bits)) = (&left.kind, &right.kind) else { return None };
+    let step = if *op == BinaryOp::Add { bits as u16 } else { (bits as u16).wrapping_neg() };
+    (types[byte.ty] == Type::Int(IntType::U8) && types.size(index.ty) > 1).then_some((byte, step.into()))
+}
 
 impl Lowering<'_> {
     fn is_variable(&self, local: LocalId) -> bool {
@@ -89,6 +97,14 @@ impl Lowering<'_> {
         match &place.kind {
             PlaceKind::Local(local) => (self.object(Symbol::Local(self.id, *local)), None),
             PlaceKind::Global(global) => (self.object(Symbol::Global(*global)), None),
+            PlaceKind::Deref(pointer)
+                if accessed
+                    && source.types.is_generic_pointer(pointer.ty)
+                    && let Some(inner @ Place { kind: PlaceKind::Index(array, _), .. }) = place.viewed()
+                    && matches!(array.kind, PlaceKind::Local(_) | PlaceKind::Global(_)) =>
+            {
+                self.locate(inner, accessed)
+            }
             PlaceKind::Deref(pointer) => {
                 let space = source.types.pointer_space(pointer.ty).or_else(|| {
                     placement.common_space(&pointers.targets(source, self.id, pointer))
@@ -104,6 +120,13 @@ impl Lowering<'_> {
             }
             PlaceKind::Index(base, index) => {
                 let (access, pointer) = self.locate(base, accessed);
+                if source.types.size(place.ty) == 1
+                    && let Some((byte, step)) = displaced_byte(&source.types, index)
+                {
+                    let (access, offset) = (self.displaced(access, step), self.scaled(byte, 1));
+                    let address = self.builder.binary(BinaryOp::Add, false, access.address, offset);
+                    return (Access { address, ..access }, pointer);
+                }
                 let mut offset = self.scaled(index, source.types.size(place.ty));
                 // An access stays inside its object, so a small array needs one byte of offset.
                 let is_object = matches!(base.kind, PlaceKind::Local(_) | PlaceKind::Global(_));

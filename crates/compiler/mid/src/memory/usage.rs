@@ -148,7 +148,7 @@ impl Counter<'_> {
 fn has_fixed_address(place: &Place) -> bool {
     match &place.kind {
         PlaceKind::Local(_) | PlaceKind::Global(_) => true,
-        PlaceKind::Deref(_) => false,
+        PlaceKind::Deref(_) => place.viewed().is_some_and(has_fixed_address),
         PlaceKind::Field(base, _) => has_fixed_address(base),
         PlaceKind::Index(base, index) => {
             matches!(index.kind, ExprKind::Const(_)) && has_fixed_address(base)

@@ -96,6 +96,7 @@ struct Guesser<'a> {
 
 impl Guesser<'_> {
     fn memory(&self, caller: FuncId, argument: &Expr) -> Option<Space> {
+        self.program.types.pointee(argument.ty)?;
         let targets = self.pointers.targets(self.program, caller, argument);
         let mut spaces = self.pointers.symbols(&targets).map(|object| self.likely_memory(object));
         let first = spaces.next().unwrap_or(Space::Idata);

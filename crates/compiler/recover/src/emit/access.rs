@@ -5,6 +5,7 @@ use lockstep_source::construct::{binary, cast, deref, element, read, with_consta
 use lockstep_source::{BinaryOp, Cause, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind, Type, TypeId};
 
 use super::body::Body;
+use super::expr::split_constant;
 use super::storage::Stored;
 use crate::facts::{Side, Site};
 use crate::ir::Op;
@@ -183,15 +184,26 @@ impl Body<'_, '_> {
         let address = self.low_bytes(address, arm.index_bytes());
         let Some((object, offset)) = arm.object else { return self.in_external(address, ty) };
         let array = self.object(object);
-        let fits_byte = offset + arm.high - arm.low <= u8::MAX.into();
-        let index = if fits_byte || arm.index_bytes() > 1 {
-            self.plus(address, offset.wrapping_sub(arm.low))
-        } else {
-            let within = self.plus(address, arm.low.wrapping_neg());
-            let within = self.cast(within, IntType::U16);
-            self.plus(within, offset)
+        let (variable, step) = split_constant(address.clone());
+        let first = arm.low.wrapping_sub(step) & u64::from(u8::MAX);
+        let index = match variable {
+            _ if arm.index_bytes() > 1 => self.plus(address, offset.wrapping_sub(arm.low)),
+            // Unless the byte wraps within the arm, the constant can join the array's address.
+            Some(byte) if first + arm.high - arm.low <= u8::MAX.into() => self.wide_plus(byte, offset.wrapping_sub(first)),
+            _ => {
+                let within = self.plus(address, arm.low.wrapping_neg());
+                self.wide_plus(within, offset)
+            }
         };
         self.in_array(array, index, ty)
+    }
+
+    fn wide_plus(&mut self, byte: Expr, bits: u64) -> Expr {
+        if bits == 0 {
+            return byte;
+        }
+        let wide = self.cast(byte, IntType::U16);
+        self.plus(wide, bits)
     }
 
     /// The cast goes inside a sum, so that its constant can join others.
@@ -199,7 +211,7 @@ impl Body<'_, '_> {
         match value.kind {
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) if self.types().size(value.ty) > bytes.into() => {
                 let [left, right] = [*left, *right].map(|it| self.low_bytes(it, bytes));
-                binary(self.types(), op, left, right)
+                self.sum(op, left, right)
             }
             _ => self.cast(value, IntType::unsigned(bytes)),
         }

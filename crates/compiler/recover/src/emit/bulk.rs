@@ -9,7 +9,7 @@ use crate::demand::{constant, count_bytes};
 use crate::facts::Side;
 use crate::ir::Op;
 use crate::narrow::Window;
-use crate::plan::{Arm, Plan, Role};
+use crate::plan::{Arm, Home, Object, Plan, Role};
 use crate::value::Base;
 
 /// Up to this many bytes move at once.
@@ -134,14 +134,20 @@ impl Body<'_, '_> {
         let (done, zero) = (self.temporary(count.ty), self.constant(0, bytes));
         self.emit(StmtKind::Assign(self.local(done), zero));
         let (body, ()) = self.nested(|this| {
-            let (done, step) = (this.local(done), this.temporary(count.ty));
+            let done = this.local(done);
             let goes_on = this.compare(Comparison::Lt, read(done.clone()), count.clone());
             this.choose(goes_on, |_| {}, |this| this.emit(StmtKind::Break));
             let left = binary(this.types(), BinaryOp::Sub, count, read(done.clone()));
             let from_end = this.plus(left, u64::MAX);
-            let set = |value| move |this: &mut Self| this.emit(StmtKind::Assign(this.local(step), value));
-            this.choose(is_downwards, set(from_end), set(read(done.clone())));
-            let step = read(this.local(step));
+            let step = match is_downwards.kind {
+                ExprKind::Const(0) => read(done.clone()),
+                _ => {
+                    let step = this.temporary(done.ty);
+                    let set = |value| move |this: &mut Self| this.emit(StmtKind::Assign(this.local(step), value));
+                    this.choose(is_downwards, set(from_end), set(read(done.clone())));
+                    read(this.local(step))
+                }
+            };
             let value = match (source, &from) {
                 (Source::Byte(byte), _) => byte.clone(),
                 (_, from) => {
@@ -182,7 +188,7 @@ impl Body<'_, '_> {
         let mut target = target.clone();
         if let Target::Varying { address, .. } | Target::Linear(address) = &mut target {
             let step = self.cast(step.clone(), self.types().as_int(address.ty));
-            *address = binary(self.types(), BinaryOp::Add, step, address.clone());
+            *address = self.sum(BinaryOp::Add, step, address.clone());
         }
         target
     }
@@ -196,7 +202,11 @@ impl Body<'_, '_> {
         for extent in self.objects().extents(base, first, last + 1) {
             let inside = Vec::from_iter(fresh.iter().copied().filter(|it| (extent.start..extent.end).contains(it)));
             let (Some(&start), Some(&last)) = (inside.first(), inside.last()) else { continue };
-            if self.objects().objects[extent.object].role == Role::Scalar {
+            let Object { role, ref home, .. } = self.objects().objects[extent.object];
+            if matches!(home, Home::Shared(_)) && self.emitter.facts.is_first(self.id) {
+                continue;
+            }
+            if role == Role::Scalar {
                 let (place, zero) = (self.object(extent.object), self.constant(0, (extent.end - extent.start) as u8));
                 self.emit(StmtKind::Assign(place, zero));
             } else {

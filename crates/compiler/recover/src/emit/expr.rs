@@ -39,15 +39,18 @@ impl Body<'_, '_> {
             Kind::Binary(op, ..) => {
                 let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::Shr);
                 let (left, right) = (next(self, int), next(self, if is_shift { IntType::U8 } else { int }));
-                match (op, &right.kind) {
-                    (BinaryOp::Add, &ExprKind::Const(bits)) => self.plus(left, bits),
-                    (BinaryOp::Sub, &ExprKind::Const(bits)) => self.plus(left, bits.wrapping_neg()),
-                    _ => construct::binary(self.types(), op, left, right),
+                match op {
+                    BinaryOp::Add | BinaryOp::Sub => self.sum(op, left, right),
+                    _ => self.operation(node, op, left, right),
                 }
             }
-            Kind::Compare(comparison, ..) => {
-                let (left, right) = (next(self, int), next(self, int));
-                self.compare(comparison, left, right)
+            Kind::Compare(comparison, tested, _) => match (next(self, int), next(self, int)) {
+                (truth, Expr { kind: ExprKind::Const(0), .. })
+                    if comparison == Comparison::Ne && Value::between(0, 1).covers(&self.instance.nodes[tested]) =>
+                {
+                    truth
+                }
+                (left, right) => self.compare(comparison, left, right),
             }
             Kind::Cast(_) => next(self, int),
             Kind::Const(_) | Kind::Frame => unreachable!("it has one value"),
@@ -130,19 +133,59 @@ impl Body<'_, '_> {
         self.compare(comparison, left, right)
     }
 
-    /// Constants are added up, and a negative one is subtracted. That reads better as C, and SDCC 4.2
-    /// gets a sum of constants wrong if it wraps.
-    pub(super) fn plus(&mut self, value: Expr, bits: u64) -> Expr {
-        let (variable, total) = match value.kind {
-            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), inner, step) if let ExprKind::Const(step) = step.kind => {
-                (*inner, if op == BinaryOp::Add { bits.wrapping_add(step) } else { bits.wrapping_sub(step) })
+    /// It drops the masks with which LLVM keeps a narrow value in 32 bits, where they change nothing.
+    fn operation(&mut self, node: Node, op: BinaryOp, left: Expr, right: Expr) -> Expr {
+        let mask = self.types().as_int(left.ty).mask();
+        let Kind::Binary(_, operand, _) = self.function.kind(node) else { unreachable!("it has two operands") };
+        match (op, &left.kind, &right.kind) {
+            (BinaryOp::And, _, &ExprKind::Const(kept)) if self.instance.nodes[operand].possible_bits() & mask & !kept == 0 => left,
+            (BinaryOp::Shr, ExprKind::Binary(BinaryOp::And, inner, kept), &ExprKind::Const(count @ ..64))
+                if matches!(kept.kind, ExprKind::Const(kept) if (mask & !kept) >> count == 0) =>
+            {
+                construct::binary(self.types(), op, (**inner).clone(), right)
             }
-            _ => (value, bits),
-        };
-        let int = IntType { signed: true, ..self.types().as_int(variable.ty) };
-        match int.value(total & int.mask()) {
-            ..0 => construct::with_constant(self.types(), BinaryOp::Sub, variable, total.wrapping_neg()),
-            0.. => construct::with_constant(self.types(), BinaryOp::Add, variable, total),
+            _ => construct::binary(self.types(), op, left, right),
         }
+    }
+
+    /// The constants of both sides come last, as one.
+    pub(super) fn sum(&mut self, op: BinaryOp, left: Expr, right: Expr) -> Expr {
+        let bytes = self.types().size(left.ty) as u8;
+        let ((left, first), (right, second)) = (split_constant(left), split_constant(right));
+        let total = if op == BinaryOp::Add { first.wrapping_add(second) } else { first.wrapping_sub(second) };
+        let variable = match (left, right) {
+            (Some(left), Some(right)) => construct::binary(self.types(), op, left, right),
+            (None, Some(right)) if op == BinaryOp::Sub => {
+                let total = self.constant(total, bytes);
+                return construct::binary(self.types(), op, total, right);
+            }
+            (Some(only), None) | (None, Some(only)) => only,
+            (None, None) => return self.constant(total, bytes),
+        };
+        self.plus(variable, total)
+    }
+
+    /// A negative constant is subtracted. That reads better as C, and SDCC 4.2 gets a sum of constants
+    /// wrong if it wraps.
+    pub(super) fn plus(&mut self, value: Expr, bits: u64) -> Expr {
+        let int = IntType::signed(self.types().size(value.ty) as u8);
+        let (variable, step) = split_constant(value);
+        let total = bits.wrapping_add(step) & int.mask();
+        match (variable, int.value(total)) {
+            (None, _) => self.constant(total, int.bytes),
+            (Some(it), ..0) => construct::with_constant(self.types(), BinaryOp::Sub, it, total.wrapping_neg()),
+            (Some(it), 0..) => construct::with_constant(self.types(), BinaryOp::Add, it, total),
+        }
+    }
+}
+
+/// The part that varies, and the constant that is added to it.
+pub fn split_constant(value: Expr) -> (Option<Expr>, u64) {
+    match value.kind {
+        ExprKind::Const(bits) => (None, bits),
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), inner, step) if let ExprKind::Const(step) = step.kind => {
+            (Some(*inner), if op == BinaryOp::Add { step } else { step.wrapping_neg() })
+        }
+        _ => (Some(value), 0),
     }
 }

@@ -60,6 +60,7 @@ pub fn emit(prepared: &Prepared, facts: &Facts, demand: &Demand, plan: &Plan) ->
         handlers: old.handlers.iter().zip(&facts.roots[1..]).map(handler).collect(),
         default_space: old.default_space,
         linking: old.linking.clone(),
+        is_shaped: prepared.input.memory.linked.is_some(),
         labels: PrimaryMap::new(),
     };
     let output = Output { program, routines: Vec::new(), checks: FxHashSet::default(), always_traps: false, warnings: Vec::new() };

@@ -5,16 +5,19 @@ use lockstep_source::{BinaryOp, IntType};
 use super::area::{Area, Cell, assemble, extract};
 use super::locate::Located;
 use super::state::{State, zeros};
-use super::{Executor, Result, Scope, give_up};
+use super::{Executor, Result, Scope, Sharing, give_up};
 use crate::Obstacle;
-use crate::facts::{SITE_PIECES, Side};
-use crate::ir::{Address, Kind, Node, Op, U32, Var};
+use crate::facts::{SITE_PIECES, Side, Site};
+use crate::ir::{Address, Inst, Kind, Node, Op, U32, Var};
 use crate::value::{Base, Piece, Value};
 
 /// A copy of up to this many bytes keeps each of them apart.
 const MAX_DETAILED: u64 = 512;
 /// A load from more addresses than this is remembered, if all hold their first values.
 const MIN_TABLE: u64 = 8;
+
+/// An offset, a value and its bytes.
+type Part = (u64, Value, u8);
 
 /// One execution of an access.
 struct Reach {
@@ -67,18 +70,20 @@ impl Executor<'_> {
                 self.facts.instances[scope.id].loaded.entry(at).or_default().join(&value);
                 self.assign(scope, state, var, value, None);
             }
-            (Op::Store(..), _, Some(to)) => {
-                if to.is_external && self.statics.is_for_hardware(&values[1]) {
-                    return give_up(Obstacle::Hardware, span);
-                }
-                self.store(&to, &values[1], most as u8, true, state);
-            }
-            (_, from, Some(to)) => {
-                let moved = match least == most && most <= MAX_DETAILED {
-                    true => self.move_each(&to, from.as_ref(), &values[1], most, state),
-                    false => self.move_any(&to, from.as_ref(), &values[1], &count, state),
+            (op, from, Some(to)) => {
+                let parts = match op {
+                    Op::Store(..) => vec![(0, values[1].clone(), most as u8)],
+                    _ if least == most && most <= MAX_DETAILED => self.read_parts(&to, from.as_ref(), &values[1], most, state),
+                    _ => Vec::new(),
                 };
-                if to.is_external && moved.iter().any(|value| self.statics.is_for_hardware(value)) {
+                let is_silent = self.is_silent(scope, at, &to, &parts, state);
+                self.facts.instances[scope.id].sites.get_mut(&(at, Side::Write)).expect("it is recorded").is_silent &= is_silent;
+                for (offset, value, bytes) in parts.iter().filter(|_| !is_silent) {
+                    self.store(&to.moved(*offset), value, *bytes, true, state);
+                }
+                let vague = parts.is_empty().then(|| self.move_any(&to, from.as_ref(), &values[1], &count, state));
+                let mut stored = parts.iter().map(|part| &part.1).chain(&vague);
+                if to.is_external && stored.any(|value| self.statics.is_for_hardware(value)) {
                     return give_up(Obstacle::Hardware, span);
                 }
             }
@@ -107,7 +112,7 @@ impl Executor<'_> {
             return give_up(Obstacle::UnknownAddress, span);
         }
         let bytes: Vec<_> = memory.iter().flat_map(|&it| covered(it, most, self.end_of(it.base))).collect();
-        let site = self.facts.instances[scope.id].sites.entry(key).or_default();
+        let site = self.facts.instances[scope.id].sites.entry(key).or_insert_with(|| Site { is_silent: true, ..Site::default() });
         let add = |all: &mut Value, piece: Piece| _ = all.join_within(&piece.into(), SITE_PIECES);
         memory.iter().for_each(|&piece| add(&mut site.starts, piece));
         bytes.into_iter().for_each(|piece| add(&mut site.bytes, piece));
@@ -164,6 +169,7 @@ impl Executor<'_> {
     /// Unless `is_sure`, it may not happen.
     fn store(&mut self, to: &Reach, value: &Value, bytes: u8, is_sure: bool, state: &mut State) {
         let (is_sure, first) = (is_sure && to.single().is_some(), self.first_values());
+        let is_masked = state.is_masked;
         for piece in &to.starts {
             let area = state.area_mut(piece.base).expect("it is active");
             for address in piece.members() {
@@ -174,10 +180,26 @@ impl Executor<'_> {
                     Base::Frame(_) => area.write_perhaps(address, value, bytes, &zeros),
                 }
                 if piece.base == Base::Number && self.sharing.stored.len() > 1 {
-                    self.sharing.stored[self.thread].write_perhaps(address, value, bytes, &first);
                     self.note_shape(address, bytes);
+                    match self.can_be_interrupted(is_masked) {
+                        true => self.sharing.stored[self.thread].write_perhaps(address, value, bytes, &first),
+                        false => _ = self.sharing.withheld[self.thread].insert((address, bytes)),
+                    }
                 }
             }
+        }
+    }
+
+    fn can_be_interrupted(&self, is_masked: bool) -> bool {
+        !is_masked && self.sharing.stored.len() > 1 + usize::from(self.thread > 0)
+    }
+
+    /// Shows the other threads the outcome of the stores that they could not come between.
+    pub(super) fn publish(&mut self, state: &State) {
+        let (first, Sharing { stored, withheld, .. }) = (self.first_values(), &mut self.sharing);
+        for &(address, bytes) in &withheld[self.thread] {
+            self.work += 3;
+            stored[self.thread].write_perhaps(address, &state.statics.read(address, bytes, &first).value, bytes, &first);
         }
     }
 
@@ -189,8 +211,20 @@ impl Executor<'_> {
         }
     }
 
-    /// Copies or fills a known number of bytes, in the pieces that they were stored in. Gives those.
-    fn move_each(&mut self, to: &Reach, from: Option<&Reach>, byte: &Value, count: u64, state: &mut State) -> Vec<Value> {
+    /// Whether a frame holds these parts already. Where that is as it starts, its clearing may move to
+    /// the function's start, so it must run whenever that does, or only once.
+    fn is_silent(&self, scope: Scope, at: usize, to: &Reach, parts: &[Part], state: &State) -> bool {
+        let Some((base @ Base::Frame(owner), start)) = to.single().filter(|_| !parts.is_empty()) else { return false };
+        let is_plain = |inst: &Inst| !matches!(inst.op, Op::If(_) | Op::Loop);
+        let may_move = owner == scope.id && (self.stack.len() == 2 && self.thread == 0 || scope.function.code[..at].iter().all(is_plain));
+        parts.iter().all(|(offset, value, bytes)| {
+            let old = state.area(base).expect("it is active").read(start + offset, *bytes, &zeros);
+            value.as_single().is_some() && old.value == *value && (may_move || !old.is_fresh)
+        })
+    }
+
+    /// What a copy or a fill of a known length writes, in the parts that it was stored in.
+    fn read_parts(&mut self, to: &Reach, from: Option<&Reach>, byte: &Value, count: u64, state: &State) -> Vec<Part> {
         let (mut parts, mut done) = (Vec::new(), 0);
         while done < count {
             let source = from.map(|from| from.moved(done));
@@ -208,14 +242,11 @@ impl Executor<'_> {
             parts.push((done, value, bytes));
             done += u64::from(bytes);
         }
-        for (offset, value, bytes) in &parts {
-            self.store(&to.moved(*offset), value, *bytes, true, state);
-        }
-        parts.into_iter().map(|part| part.1).collect()
+        parts
     }
 
     /// Any of the source's elements may go to any of the destination's.
-    fn move_any(&mut self, to: &Reach, from: Option<&Reach>, byte: &Value, count: &Value, state: &mut State) -> Vec<Value> {
+    fn move_any(&mut self, to: &Reach, from: Option<&Reach>, byte: &Value, count: &Value, state: &mut State) -> Value {
         let counts = Reach { starts: count.pieces().to_vec(), is_external: false };
         let bytes = from.into_iter().chain([to, &counts]).map(Reach::alignment).min().expect("it has some");
         let most = count.bounds().map_or(U32.mask(), |it| it.1);
@@ -233,7 +264,7 @@ impl Executor<'_> {
         if !value.is_empty() {
             self.store(&elements(self, to), &value, bytes as u8, false, state);
         }
-        vec![value]
+        value
     }
 
     /// A table of slices has a length for each pointer. One state for each entry keeps the two together.

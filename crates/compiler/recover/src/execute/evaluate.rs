@@ -2,6 +2,7 @@
 
 use lockstep_source::{BinaryOp, Comparison, GlobalId, IntType};
 
+use super::remainder::divisor;
 use super::state::State;
 use super::{Executor, Scope};
 use crate::facts::SITE_PIECES;
@@ -58,7 +59,13 @@ impl Executor<'_> {
                 self.constant_element(id, index, int).unwrap_or_else(|| Value::any(int))
             }
             Kind::Unary(op, inner) => operand(inner).unary(op, int),
-            Kind::Binary(op, left, right) => operand(left).binary(op, int, &operand(right)),
+            Kind::Binary(op, left, right) => {
+                let value = operand(left).binary(op, int, &operand(right));
+                match value.as_single().is_none().then(|| divisor(scope.function, state, node)).flatten() {
+                    Some(divisor) => value.meet(&Value::between(0, divisor - 1)),
+                    None => value,
+                }
+            }
             Kind::Cast(inner) => operand(inner).cast(scope.function.int(inner), int),
             Kind::Compare(comparison, left_node, right) => {
                 let (left, right) = (operand(left_node), operand(right));

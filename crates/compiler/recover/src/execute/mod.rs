@@ -13,9 +13,12 @@ mod calls;
 mod control;
 mod evaluate;
 mod locate;
+mod remainder;
 mod shapes;
 mod state;
 mod step;
+
+use std::collections::BTreeSet;
 
 use cranelift_entity::{EntityRef, EntitySet};
 use lockstep_diagnostics::Span;
@@ -103,6 +106,8 @@ struct Sharing {
     /// For each thread, all that it has stored in statics, and what the others assume of that.
     stored: Vec<Area>,
     assumed: Vec<Area>,
+    /// For each thread, the address and the size of each store that nothing could interrupt.
+    withheld: Vec<BTreeSet<(u64, u8)>>,
     /// For each byte, the address and the size of its stores, unless they differ.
     shapes: FxHashMap<u64, Option<(u64, u8)>>,
     has_new_shape: bool,
@@ -137,6 +142,7 @@ impl<'a> Executor<'a> {
         let roots = self.prepared.roots();
         self.sharing.stored = vec![Area::default(); roots.len()];
         self.sharing.assumed = self.sharing.stored.clone();
+        self.sharing.withheld = vec![BTreeSet::new(); roots.len()];
         for (thread, &root) in roots.iter().enumerate() {
             self.thread = thread;
             let id = self.instance(Identity::root(thread, root));
@@ -171,7 +177,7 @@ impl<'a> Executor<'a> {
             _ => State { statics, ..State::default() },
         };
         let root = self.prepared.roots()[thread];
-        self.enter(Identity::root(thread, root), state)?;
+        self.enter(Identity::root(thread, root), state)?.iter().for_each(|exit| self.publish(exit));
         let first = self.first_values();
         let Sharing { stored, assumed, has_new_shape, .. } = &mut self.sharing;
         let has_grown = assumed[thread].absorb(&stored[thread], *step, &first, &mut self.work);

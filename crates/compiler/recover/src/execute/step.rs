@@ -49,6 +49,9 @@ impl Executor<'_> {
                 if let Some(obstacle) = self.write_register(to, update, &value, &mut state) {
                     return give_up(obstacle, inst.span);
                 }
+                if !state.is_masked && matches!(self.register(to), Some(EA | IE)) {
+                    self.publish(&state);
+                }
             }
             Op::Call { callee: Callee::Function(callee), .. } => {
                 self.call(scope, at, callee, values, state)?.into_iter().for_each(|exit| wait(at + 1, exit));

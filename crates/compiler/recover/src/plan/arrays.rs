@@ -97,9 +97,12 @@ impl Objects {
         let size = end - start;
         let bytes = Piece::new(base, start, end - 1, 1).into();
         let is_foreign = |it: &Use| Base::Frame(it.instance) != base && !it.site.bytes.meet(&bytes).is_empty();
+        let is_cleared_by_start_up = |id: InstanceId| {
+            role == Role::Array && facts.is_first(id) && facts.instances[id].fresh.range(start..end).next().is_some()
+        };
         let home = match base {
             Base::Number => Home::Static(start),
-            Base::Frame(id) if uses.iter().any(is_foreign) => Home::Shared(vec![id]),
+            Base::Frame(id) if uses.iter().any(is_foreign) || is_cleared_by_start_up(id) => Home::Shared(vec![id]),
             Base::Frame(id) => Home::Local(id, start),
         };
         let free = self.objects.iter_mut().filter_map(|(id, object)| match (&mut object.home, &home) {

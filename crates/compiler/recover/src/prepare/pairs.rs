@@ -132,7 +132,6 @@ impl Splitter<'_> {
         [0, 4].map(|step| Address {
             base: self.function.duplicate(whole.base),
             offset: whole.offset.saturating_add(step),
-            is_half: true,
             ..whole
         })
     }

@@ -108,6 +108,11 @@ impl Value {
         (!self.has_pointers()).then_some((first.low, last.high))
     }
 
+    /// The bits that are set in some number.
+    pub fn possible_bits(&self) -> u64 {
+        self.pieces.iter().fold(0, |bits, piece| bits | piece.low | piece.varying_bits())
+    }
+
     pub fn count(&self) -> u64 {
         self.pieces.iter().map(|piece| piece.count()).fold(0, u64::saturating_add)
     }

@@ -55,22 +55,23 @@ fn is_entry(save: &Stmt, clear: &Stmt, function: &Function, switches: &Interrupt
         && matches!(new.kind, ExprKind::Const(0))
 }
 
-/// Whether it writes EA or IE, other than to open a section or to restore a saved value.
+/// Whether it writes EA or IE, other than to open a section, to restore a saved value or to halt.
 fn switches_interrupts(function: &Function, switches: &InterruptSwitches) -> bool {
-    let (mut found, mut previous) = (false, None);
+    let (mut found, mut previous, mut is_suspect) = (false, None, false);
     walk_block(&function.body, &mut |stmt| {
+        found |= std::mem::take(&mut is_suspect) && !matches!(stmt.kind, StmtKind::Halt(_));
         if let StmtKind::Assign(place, value) = &stmt.kind
             && switches.threshold(place).is_some()
         {
             let restores =
                 matches!(&value.kind, ExprKind::Read(it) if matches!(it.kind, PlaceKind::Local(_)));
             let opens = previous.is_some_and(|save| is_entry(save, stmt, function, switches));
-            found |= !restores && !opens;
+            is_suspect = !restores && !opens;
         }
         previous = Some(stmt);
     });
     function.walk_assembly(&mut |assembly, _| found |= assembly.code.writes_register(IE));
-    found
+    found || is_suspect
 }
 
 fn test_and_clear(save: Stmt, clear: Stmt) -> Stmt {

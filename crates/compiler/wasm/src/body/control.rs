@@ -20,6 +20,8 @@ use crate::refusal::Result;
 const MAX_NESTING: usize = 2000;
 /// A `br_table` that has this many more entries than targets looks its target up in a list.
 const REPEATED_TARGETS: usize = 24;
+/// A target that has this many entries and half of all takes the place of the default.
+const MIN_HOLES: usize = 2;
 
 pub struct Frame {
     kind: Kind,
@@ -346,11 +348,19 @@ impl Body<'_, '_> {
             index = self.look_up(index, &entries)?;
             entries = (0..targets.len()).collect();
         }
+        // LLVM fills the holes of a table with one target, which is then the cheaper default.
+        let mut counts = vec![0; targets.len()];
+        entries.iter().for_each(|&number| counts[number] += 1);
+        let usual = counts.iter().position(|&count| count >= MIN_HOLES && 2 * count >= entries.len()).unwrap_or(0);
+        if usual > 0 {
+            let is_outside = self.compare_with(Comparison::Ge, index.clone(), entries.len() as u64);
+            self.when(is_outside, |this| this.emit(StmtKind::Goto(goto_labels[0])));
+        }
         let cases: Vec<_> = (0..)
             .zip(entries)
             .map(|(value, number)| Case { value, target: goto_labels[number] })
             .collect();
-        self.switch(&index, &cases, goto_labels[0]);
+        self.switch(&index, &cases, goto_labels[usual]);
         for (depth, goto_label) in targets.into_iter().zip(goto_labels) {
             self.emit(StmtKind::GotoLabel(goto_label));
             self.branch(innermost - depth as usize, values.clone());

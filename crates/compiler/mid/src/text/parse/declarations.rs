@@ -112,6 +112,7 @@ impl<'a> Declarations<'a> {
             entry: FuncId::new(0),
             handlers: Vec::new(),
             default_space: Space::Data,
+            is_shaped: false,
             linking: Linking::default(),
             labels: PrimaryMap::new(),
         };
