@@ -25,10 +25,11 @@ pub(crate) fn build(file: FileId, options: &Options, sources: &mut SourceMap) ->
     let prepared = &Prepared::new(&translation.input);
     let mut builder = Builder { translation, prepared, file, options, sources };
     let sizes = options.target.sizes;
-    let Unrecovered { obstacle, span } = match prepared.recover(sizes.is_external_stated && sizes.external > 0) {
-        Ok(output) => return builder.compile(&output?),
-        Err(unrecovered) => unrecovered,
-    };
+    let Unrecovered { obstacle, span } =
+        match prepared.recover(sizes.is_external_stated && sizes.external > 0) {
+            Ok(output) => return builder.compile(&output?),
+            Err(unrecovered) => unrecovered,
+        };
     let Some(need) = prepared.need()? else {
         return builder.compile(&prepared.linear(Room { bytes: 0, is_in_place: false })?);
     };
@@ -75,25 +76,37 @@ impl Builder<'_> {
         let mut program = self.translation.complete(output, self.sources)?;
         let stated = crate::stated::take(&mut program, self.options, self.sources)?;
         stack_guard::build(self.options, self.sources, |options, earlier, sources| {
-            let build = Build::new(compile(&program, &stated, earlier, options, sources)?, options)?;
-            let warnings = self.translation.warnings.iter().chain(&output.warnings).cloned().collect();
+            let build =
+                Build::new(compile(&program, &stated, earlier, options, sources)?, options)?;
+            let warnings =
+                self.translation.warnings.iter().chain(&output.warnings).cloned().collect();
             Ok((Build { module: Some(self.file), ..build }, warnings))
         })
     }
 
     fn linear(&mut self, need: Need, obstacle: Obstacle) -> Outcome {
         let sizes = self.options.target.sizes;
-        let external = if sizes.is_external_stated { sizes.external_end().min(u16::MAX.into()) } else { 0 };
-        let is_in_place = sizes.external_start == 0 && external > 0 && need.least_in_place <= external.into();
+        let external =
+            if sizes.is_external_stated { sizes.external_end().min(u16::MAX.into()) } else { 0 };
+        let is_in_place =
+            sizes.external_start == 0 && external > 0 && need.least_in_place <= external.into();
         if obstacle == Obstacle::Hardware && !is_in_place {
             return Err(self.not_in_place(need, external).into());
         }
         let (least, room) = match is_in_place {
             true => (need.least_in_place, external),
             // No other object has the address zero.
-            false => (need.least, external.saturating_sub(u32::from(sizes.external_start).max(1)).max(sizes.internal)),
+            false => (
+                need.least,
+                external.saturating_sub(u32::from(sizes.external_start).max(1)).max(sizes.internal),
+            ),
         };
-        let least = least.max(1).try_into().ok().filter(|&it| it <= room).ok_or_else(|| self.too_little(least))?;
+        let least = least
+            .max(1)
+            .try_into()
+            .ok()
+            .filter(|&it| it <= room)
+            .ok_or_else(|| self.too_little(least))?;
         let program = &self.translation.input.program;
         let recurses = !CallGraph::of(program).recursive.is_empty();
         let shared = room - if recurses { room / STACK_SHARE } else { 0 };
@@ -109,14 +122,17 @@ impl Builder<'_> {
     fn with_memory(&mut self, room: Room, obstacle: Obstacle) -> Outcome {
         let output = self.prepared.linear(room)?;
         let (mut build, warnings) = self.compile(&output)?;
-        let is_enough = !output.always_traps && !may_trap(&build, |span| output.checks.contains(&span));
+        let is_enough =
+            !output.always_traps && !may_trap(&build, |span| output.checks.contains(&span));
         build.linear_memory = Some(LinearMemory { bytes: room.bytes, is_enough, obstacle });
         Ok((build, warnings))
     }
 
     fn too_little(&self, least: u64) -> Diagnostic {
         let (name, sizes) = (self.sources.file(self.file).name(), self.options.target.sizes);
-        let message = format!("`{name}` needs {least} bytes of linear memory, and the chip has no room for them");
+        let message = format!(
+            "`{name}` needs {least} bytes of linear memory, and the chip has no room for them"
+        );
         let error = Diagnostic::error("linear-memory", message);
         if sizes.is_external_stated { error } else { suggest_external(sizes, error) }
     }
@@ -127,8 +143,9 @@ impl Builder<'_> {
             "a pointer must be its address in external RAM, but linear memory takes 0x0 to {:#x} and that RAM {start:#x} to {end:#x}",
             need.least_in_place
         );
-        Diagnostic::error("linear-memory", message)
-            .note("give the buffer a fixed address, and reach it through a pointer made from that number")
+        Diagnostic::error("linear-memory", message).note(
+            "give the buffer a fixed address, and reach it through a pointer made from that number",
+        )
     }
 }
 
@@ -137,7 +154,10 @@ fn largest(mut bytes: u32, least: u32, attempt: &mut dyn FnMut(u32) -> Outcome) 
     let mut step = FIRST_STEP;
     loop {
         match attempt(bytes) {
-            Err(Failure { overflowed: Some(Memory::External | Memory::Internal | Memory::Direct), .. }) => {}
+            Err(Failure {
+                overflowed: Some(Memory::External | Memory::Internal | Memory::Direct),
+                ..
+            }) => {}
             outcome => return Some(outcome),
         }
         bytes -= step.min(Some(bytes - least).filter(|&spare| spare > 0)?);
@@ -155,7 +175,8 @@ fn smallest_enough(
         return largest;
     };
     let extras = std::iter::successors(Some(0), |extra| Some(2 * extra + ROUNDING));
-    let sizes = extras.map(|extra| least.next_multiple_of(ROUNDING) + extra).take_while(|&it| it < most);
+    let sizes =
+        extras.map(|extra| least.next_multiple_of(ROUNDING) + extra).take_while(|&it| it < most);
     let mut builds = sizes.filter_map(|bytes| attempt(bytes).ok());
     builds.find(|(build, _)| build.linear_memory.is_some_and(|it| it.is_enough)).unwrap_or(largest)
 }

@@ -12,7 +12,9 @@ use lockstep_mid::{Context, Function, tree};
 use lockstep_source::shape::{self, Level};
 use lockstep_source::{self as source, label};
 
-use self::When::{Always, ForSize, ForSpeed, ForSpeedWithXram, Optimising, WithRoom};
+use self::When::{
+    Always, ForSize, ForSizeOrShaped, ForSpeed, ForSpeedWithXram, Optimising, WithRoom,
+};
 use crate::{Options, Stage};
 
 /// Every pass, in the order in which they run.
@@ -98,7 +100,7 @@ pub const PASSES: &[Pass] = &[
 
     pass("linearise", Always, Action::Linearise),
     pass("merge-tails", Optimising, Action::Lin(joint::merge_tails::run)),
-    pass("outline", ForSize, Action::Outline),
+    pass("outline", ForSizeOrShaped, Action::Outline),
     pass("chain-branches", Optimising, Action::Lin(joint::chain_branches::run)),
     pass("pad-delays", Always, Action::PadDelays),
     pass("pad-blocks", Always, Action::PadBlocks),
@@ -121,6 +123,8 @@ pub enum When {
     /// Not at `-O0`.
     Optimising,
     ForSize,
+    /// Also for a module, where LLVM has inlined as if for a far larger memory.
+    ForSizeOrShaped,
     ForSpeed,
     ForSpeedWithXram,
     /// For speed, unless the program then does not fit.
@@ -180,11 +184,12 @@ const fn stages_are_in_order() -> bool {
 }
 
 impl When {
-    pub fn holds(self, options: &Options, is_cramped: bool) -> bool {
+    pub fn holds(self, options: &Options, source: &source::Program, is_cramped: bool) -> bool {
         match self {
             Always => true,
             Optimising => options.level != Level::None,
             ForSize => options.level == Level::Size,
+            ForSizeOrShaped => options.level.saves_bytes_in(source),
             ForSpeed => options.level == Level::Speed,
             WithRoom => options.level == Level::Speed && !is_cramped,
             ForSpeedWithXram => options.level == Level::Speed && options.has_xram(),
@@ -196,6 +201,7 @@ impl When {
             Always => "",
             Optimising => "at -O2 and -Os",
             ForSize => "at -Os",
+            ForSizeOrShaped => "at -Os, and for a module at -O2",
             ForSpeed => "at -O2",
             WithRoom => "at -O2, if the program then fits",
             ForSpeedWithXram => "at -O2, with external RAM",

@@ -21,7 +21,8 @@ impl<'a> Rivals<'a> {
     pub fn of(facts: &'a Facts, demand: &Demand) -> Self {
         let mut rivals = Vec::new();
         for (id, instance) in facts.instances.iter().filter(|(_, it)| it.threads > 1) {
-            let sites = instance.sites.iter().filter(|((at, _), _)| demand.instances[id].accesses(*at));
+            let sites =
+                instance.sites.iter().filter(|((at, _), _)| demand.instances[id].accesses(*at));
             rivals.extend(sites.map(|(&(_, side), site)| (instance.threads & !1, side, site)));
         }
         Self(rivals)
@@ -36,7 +37,13 @@ impl<'a> Rivals<'a> {
     }
 
     /// The runs of instructions to guard, in order and apart.
-    pub fn sections(&self, prepared: &Prepared, facts: &Facts, demand: &Demand, id: InstanceId) -> Vec<RangeInclusive<usize>> {
+    pub fn sections(
+        &self,
+        prepared: &Prepared,
+        facts: &Facts,
+        demand: &Demand,
+        id: InstanceId,
+    ) -> Vec<RangeInclusive<usize>> {
         let (instance, widths) = (&facts.instances[id], &demand.instances[id]);
         let function = &prepared.functions[instance.function];
         let bytes = |at: usize| match function.code[at].op.count() {
@@ -45,15 +52,21 @@ impl<'a> Rivals<'a> {
         };
         let is_contested = |&at: &usize| {
             let mut sites = instance.sites.range((at, Side::Read)..=(at, Side::Write));
-            widths.accesses(at) && instance.interruptible[at] && sites.any(|(&(_, side), site)| self.meet(instance.threads, site, side))
+            widths.accesses(at)
+                && instance.interruptible[at]
+                && sites.any(|(&(_, side), site)| self.meet(instance.threads, site, side))
         };
         let (mut sections, mut run) = (Vec::new(), Vec::new());
         let mut at = 0;
         while let Some(inst) = function.code.get(at) {
             match inst.op {
                 Op::Assign(..) => {}
-                Op::If(_) if let Some(length) = select_length(&function.code[at..]) => at += length - 1,
-                _ if inst.op.addresses().next().is_some() && bytes(at) <= MAX_BYTES => run.extend(Some(at).filter(is_contested)),
+                Op::If(_) if let Some(length) = select_length(&function.code[at..]) => {
+                    at += length - 1
+                }
+                _ if inst.op.addresses().next().is_some() && bytes(at) <= MAX_BYTES => {
+                    run.extend(Some(at).filter(is_contested))
+                }
                 _ => match std::mem::take(&mut run)[..] {
                     [only] if bytes(only) > 1 => sections.push(only..=only),
                     [first, .., last] => sections.push(first..=last),

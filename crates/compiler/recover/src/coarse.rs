@@ -18,7 +18,8 @@ pub fn facts(prepared: &Prepared) -> Facts {
     let id_of = |id| ids[id].expect("it is reached");
     for instance in facts.instances.values_mut() {
         let calls = prepared.functions[instance.function].code.iter().enumerate();
-        instance.callees = calls.filter_map(|(at, inst)| Some((at, id_of(inst.op.callee()?)))).collect();
+        instance.callees =
+            calls.filter_map(|(at, inst)| Some((at, id_of(inst.op.callee()?)))).collect();
     }
     for (thread, root) in prepared.roots().into_iter().enumerate() {
         facts.roots.push(id_of(root));
@@ -49,14 +50,23 @@ fn instance(id: FuncId, function: &Function) -> Instance {
                 function.variables[var].int.bytes.into()
             }
             Op::Store(_, value) => function.int(value).bytes.into(),
-            _ => inst.op.count().and_then(|it| instance.nodes[it].bounds()).map_or(1, |it| it.1.max(1)),
+            _ => inst
+                .op
+                .count()
+                .and_then(|it| instance.nodes[it].bounds())
+                .map_or(1, |it| it.1.max(1)),
         };
         for (side, address) in inst.op.addresses() {
-            let plus = |value: &Value, more: &Value| value.binary(BinaryOp::Add, IntType::unsigned(8), more);
+            let plus = |value: &Value, more: &Value| {
+                value.binary(BinaryOp::Add, IntType::unsigned(8), more)
+            };
             let starts = plus(&instance.nodes[address.base], &Value::number(address.offset.into()));
             let bytes = plus(&starts, &Value::between(0, bytes - 1));
             let site = match address.is_external {
-                true => Site { external: bytes.cast(IntType::unsigned(8), IntType::U16), ..Site::default() },
+                true => Site {
+                    external: bytes.cast(IntType::unsigned(8), IntType::U16),
+                    ..Site::default()
+                },
                 false => Site { starts, bytes, is_tested: true, ..Site::default() },
             };
             instance.sites.insert((at, side), site);
@@ -75,7 +85,9 @@ fn evaluate(function: &Function, node: Node, instance: &mut Instance) {
         Kind::Frame | Kind::Global(..) => Value::any(int),
         Kind::Unary(op, operand) => nodes[operand].unary(op, int),
         Kind::Binary(op, left, right) => nodes[left].binary(op, int, &nodes[right]),
-        Kind::Compare(comparison, left, right) => nodes[left].compare(comparison, function.int(left), &nodes[right]),
+        Kind::Compare(comparison, left, right) => {
+            nodes[left].compare(comparison, function.int(left), &nodes[right])
+        }
         Kind::Cast(operand) => nodes[operand].cast(function.int(operand), int),
     };
     instance.nodes[node] = value;

@@ -50,8 +50,10 @@ impl Demand {
         let mut callers: SecondaryMap<InstanceId, Vec<InstanceId>> = SecondaryMap::new();
         for (id, instance) in &facts.instances {
             let size = prepared.functions[instance.function].code.len();
-            let (live, results) = (FixedBitSet::with_capacity(size), vec![0; instance.results.len()]);
-            demand.instances[id] = Widths { live, variables: SecondaryMap::new(), results, moved: vec![0; size] };
+            let (live, results) =
+                (FixedBitSet::with_capacity(size), vec![0; instance.results.len()]);
+            demand.instances[id] =
+                Widths { live, variables: SecondaryMap::new(), results, moved: vec![0; size] };
             instance.callees.values().for_each(|&callee| callers[callee].push(id));
         }
         let mut pending: BTreeSet<_> = facts.instances.keys().collect();
@@ -59,10 +61,23 @@ impl Demand {
         while let Some(id) = pending.pop_first() {
             let instance = &facts.instances[id];
             let function = &prepared.functions[instance.function];
-            let parameters = |demand: &Self| Vec::from_iter(function.parameters.iter().map(|&it| demand.instances[id].variables[it]));
+            let parameters = |demand: &Self| {
+                Vec::from_iter(
+                    function.parameters.iter().map(|&it| demand.instances[id].variables[it]),
+                )
+            };
             let before = parameters(&demand);
-            let mut finder =
-                Finder { prepared, facts, plan, id, function, instance, demand: &mut demand, has_grown: true, callees: EntitySet::new() };
+            let mut finder = Finder {
+                prepared,
+                facts,
+                plan,
+                id,
+                function,
+                instance,
+                demand: &mut demand,
+                has_grown: true,
+                callees: EntitySet::new(),
+            };
             finder.run(&Flow::of(function));
             pending.extend(finder.callees.iter());
             if parameters(&demand) != before {
@@ -80,7 +95,10 @@ impl Demand {
     pub fn needs(&self, site: &Site, offset: u64) -> bool {
         site.is_tested
             || !site.external.is_empty()
-            || site.starts.members().any(|(base, start)| self.needed.contains(&(base, start + offset)))
+            || site
+                .starts
+                .members()
+                .any(|(base, start)| self.needed.contains(&(base, start + offset)))
     }
 }
 
@@ -135,21 +153,33 @@ impl Finder<'_> {
                 self.want(value, bytes);
                 return bytes > 0;
             }
-            Op::Load(..) | Op::Store(..) | Op::Copy { .. } | Op::Fill { .. } => return self.access(at),
+            Op::Load(..) | Op::Store(..) | Op::Copy { .. } | Op::Fill { .. } => {
+                return self.access(at);
+            }
             Op::If(condition) => match self.instance.taken_arms(at) {
-                [true, true] if next_live < flow.partner[partner] => self.want(condition, self.truth_bytes(condition)),
+                [true, true] if next_live < flow.partner[partner] => {
+                    self.want(condition, self.truth_bytes(condition))
+                }
                 taken => return taken == [false, false],
             },
-            Op::Call { callee: Callee::Function(_), ref arguments, ref results } => self.call(at, arguments, results),
+            Op::Call { callee: Callee::Function(_), ref arguments, ref results } => {
+                self.call(at, arguments, results)
+            }
             Op::Return(ref values) => {
-                values.iter().zip(self.widths().results.clone()).for_each(|(&value, bytes)| self.want(value, bytes));
+                values
+                    .iter()
+                    .zip(self.widths().results.clone())
+                    .for_each(|(&value, bytes)| self.want(value, bytes));
             }
             Op::Hint(Hint::Delay, ref operands) => self.want(operands[0], U32.bytes),
             Op::Goto(_) | Op::Break => return partner < at || next_live <= partner,
             Op::Else | Op::End | Op::Label(_) => return false,
             Op::Loop => return self.instance.reached[partner],
             Op::Hint(..) => {}
-            _ => op.operands().into_iter().for_each(|node| self.want(node, self.function.int(node).bytes)),
+            _ => op
+                .operands()
+                .into_iter()
+                .for_each(|node| self.want(node, self.function.int(node).bytes)),
         }
         true
     }
@@ -161,7 +191,9 @@ impl Finder<'_> {
     fn call(&mut self, at: usize, arguments: &[Node], results: &[Var]) {
         let Some(&id) = self.instance.callees.get(&at) else { return };
         let callee = &self.facts.instances[id];
-        for (&argument, &parameter) in arguments.iter().zip(&self.prepared.functions[callee.function].parameters) {
+        for (&argument, &parameter) in
+            arguments.iter().zip(&self.prepared.functions[callee.function].parameters)
+        {
             self.want(argument, self.demand.instances[id].variables[parameter]);
         }
         for (position, &var) in results.iter().enumerate() {
@@ -197,7 +229,8 @@ impl Finder<'_> {
                 bytes
             }
             (&Op::Store(_, value), _, Some(to)) => {
-                let last = (0..function.int(value).bytes.into()).rfind(|&it| self.demand.needs(to, it));
+                let last =
+                    (0..function.int(value).bytes.into()).rfind(|&it| self.demand.needs(to, it));
                 let bytes = round_up(last.map_or(0, |it| it + 1));
                 self.want(value, bytes);
                 bytes
@@ -227,7 +260,9 @@ impl Finder<'_> {
         match (op, from, constant(self.instance, self.function, count)) {
             (&Op::Fill { byte, .. }, ..) => self.want(byte, 1),
             _ if matches!(self.plan, Some(Plan::Linear(_))) => {}
-            (_, Some(from), Some(count)) if count.saturating_mul(to.starts.count()) <= u16::MAX.into() => {
+            (_, Some(from), Some(count))
+                if count.saturating_mul(to.starts.count()) <= u16::MAX.into() =>
+            {
                 let offsets = Vec::from_iter((0..count).filter(|&it| self.demand.needs(to, it)));
                 self.need(from, offsets);
             }
@@ -242,7 +277,9 @@ impl Finder<'_> {
             return;
         }
         for offset in offsets {
-            self.demand.needed.extend(site.starts.members().map(|(base, start)| (base, start + offset)));
+            self.demand
+                .needed
+                .extend(site.starts.members().map(|(base, start)| (base, start + offset)));
         }
     }
 
@@ -253,14 +290,16 @@ impl Finder<'_> {
         match (narrow::form(self.function, self.instance, node, bytes), self.function.kind(node)) {
             (Form::Extended(window), _) => self.want(node, window.bytes),
             (_, Kind::Var(var)) => {
-                let bytes = kept(&self.instance.variables[var], self.function.variables[var].int, bytes);
+                let bytes =
+                    kept(&self.instance.variables[var], self.function.variables[var].int, bytes);
                 if bytes > self.widths().variables[var] {
                     self.widths().variables[var] = bytes;
                     self.has_grown = true;
                 }
             }
             (Form::Computed(int), _) => {
-                narrow::operands(self.function, node, int).for_each(|(operand, bytes)| self.want(operand, bytes));
+                narrow::operands(self.function, node, int)
+                    .for_each(|(operand, bytes)| self.want(operand, bytes));
             }
         }
     }

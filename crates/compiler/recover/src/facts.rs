@@ -78,7 +78,8 @@ impl Site {
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        let meets = |ours: &Piece| other.bytes.pieces().iter().any(|&theirs| ours.meet(theirs).is_some());
+        let meets =
+            |ours: &Piece| other.bytes.pieces().iter().any(|&theirs| ours.meet(theirs).is_some());
         self.bytes.pieces().iter().any(meets)
     }
 }
@@ -91,7 +92,9 @@ impl Facts {
     }
 
     fn is_called_again(&self, id: InstanceId) -> bool {
-        self.instances.iter().any(|(caller, it)| caller != self.roots[0] && it.callees.values().any(|&callee| callee == id))
+        self.instances.iter().any(|(caller, it)| {
+            caller != self.roots[0] && it.callees.values().any(|&callee| callee == id)
+        })
     }
 
     /// With numbers in place of all pointers. The sites keep theirs.

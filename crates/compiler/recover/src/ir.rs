@@ -73,14 +73,31 @@ pub enum Op {
     /// Reads as many bytes as the variable has.
     Load(Var, Address),
     Store(Address, Node),
-    Copy { to: Address, from: Address, count: Node },
-    Fill { to: Address, byte: Node, count: Node },
+    Copy {
+        to: Address,
+        from: Address,
+        count: Node,
+    },
+    Fill {
+        to: Address,
+        byte: Node,
+        count: Node,
+    },
     /// Reads a register.
     Input(Var, GlobalId),
     /// Writes a register, a global or an element of a table. With `update` it is one instruction
     /// that reads too.
-    Write { to: GlobalId, index: Option<Node>, update: Option<BinaryOp>, value: Node },
-    Call { callee: Callee, arguments: Vec<Node>, results: Vec<Var> },
+    Write {
+        to: GlobalId,
+        index: Option<Node>,
+        update: Option<BinaryOp>,
+        value: Node,
+    },
+    Call {
+        callee: Callee,
+        arguments: Vec<Node>,
+        results: Vec<Var>,
+    },
     Hint(Hint, Vec<Node>),
     Initialise,
     /// Each has an `Else` and an `End`.
@@ -162,7 +179,11 @@ impl Op {
 
     /// That of a copy or a fill.
     pub fn count(&self) -> Option<Node> {
-        if let Self::Copy { count, .. } | Self::Fill { count, .. } = *self { Some(count) } else { None }
+        if let Self::Copy { count, .. } | Self::Fill { count, .. } = *self {
+            Some(count)
+        } else {
+            None
+        }
     }
 
     pub fn results(&self) -> &[Var] {
@@ -226,7 +247,9 @@ impl Function {
     /// Visits each read of a variable in the operands of `op`.
     pub fn walk_uses(&self, op: &Op, visit: &mut impl FnMut(Node, Var)) {
         for operand in op.operands() {
-            self.walk(operand, &mut |node| self.as_var(node).into_iter().for_each(|it| visit(node, it)));
+            self.walk(operand, &mut |node| {
+                self.as_var(node).into_iter().for_each(|it| visit(node, it))
+            });
         }
     }
 

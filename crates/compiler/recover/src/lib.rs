@@ -52,7 +52,12 @@ pub struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     pub fn new(input: &'a Input) -> Self {
-        let mut prepared = Self { input, functions: SecondaryMap::new(), bottom_up: Vec::new(), unanalysable: None };
+        let mut prepared = Self {
+            input,
+            functions: SecondaryMap::new(),
+            bottom_up: Vec::new(),
+            unanalysable: None,
+        };
         for id in input.program.functions.keys() {
             if matches!(input.kinds.get(&id), None | Some(FunctionKind::Chooser)) {
                 prepared.functions[id] = lift::lift(input, id);
@@ -72,7 +77,10 @@ impl<'a> Prepared<'a> {
     /// The program on objects. `has_external` says that the chip has external RAM.
     pub fn recover(&self, has_external: bool) -> Result<Result<Output, Diagnostic>, Unrecovered> {
         let memory = &self.input.memory;
-        let at = |obstacle, id: FuncId| Unrecovered { obstacle, span: Some(self.input.program.functions[id].span) };
+        let at = |obstacle, id: FuncId| Unrecovered {
+            obstacle,
+            span: Some(self.input.program.functions[id].span),
+        };
         if let Some(id) = self.unanalysable {
             return Err(at(Obstacle::TooComplex, id));
         }
@@ -82,14 +90,18 @@ impl<'a> Prepared<'a> {
         }
         let mut fixed = self.clone();
         for &id in &self.bottom_up {
-            if memory.stack_pointer().is_some_and(|it| !prepare::frames::make_static(&mut fixed.functions[id], it)) {
+            if memory
+                .stack_pointer()
+                .is_some_and(|it| !prepare::frames::make_static(&mut fixed.functions[id], it))
+            {
                 return Err(at(Obstacle::IrregularFrame, id));
             }
         }
         let statics = Statics::of(memory, self.has_heap(), has_external);
         let facts = execute::execute(&fixed, statics)?;
         let rough = facts.numbered(&plan::any_number);
-        let mut objects = Objects::arrays(&fixed, &facts, &Demand::of(&fixed, &rough, None), statics)?;
+        let mut objects =
+            Objects::arrays(&fixed, &facts, &Demand::of(&fixed, &rough, None), statics)?;
         let facts = facts.numbered(&|value| objects.numbers(value));
         let demand = Demand::of(&fixed, &facts, Some(&Plan::Objects(&objects)));
         objects.add_scalars(&fixed, &facts, &demand);
@@ -117,7 +129,8 @@ impl<'a> Prepared<'a> {
 
     fn find_reached(&mut self) {
         let mut seen = EntitySet::new();
-        self.bottom_up = self.roots().into_iter().flat_map(|root| self.post_order(root, &mut seen)).collect();
+        self.bottom_up =
+            self.roots().into_iter().flat_map(|root| self.post_order(root, &mut seen)).collect();
     }
 
     /// What `root` reaches that has not been `seen`, with callees first.
@@ -139,14 +152,17 @@ impl<'a> Prepared<'a> {
     }
 
     fn touches_memory(&self) -> bool {
-        let mut addresses = self.reached().flat_map(|it| &it.code).flat_map(|inst| inst.op.addresses());
+        let mut addresses =
+            self.reached().flat_map(|it| &it.code).flat_map(|inst| inst.op.addresses());
         addresses.any(|(_, address)| !address.is_external)
     }
 
     /// Whether it may use memory beyond its statics. An allocator must know where that starts.
     fn has_heap(&self) -> bool {
         let memory = &self.input.memory;
-        let Some(base) = memory.linked.and_then(|linked| linked.heap_base) else { return memory.can_grow };
+        let Some(base) = memory.linked.and_then(|linked| linked.heap_base) else {
+            return memory.can_grow;
+        };
         let mut nodes = self.reached().flat_map(|function| function.nodes.values());
         let mut words = memory.segments.iter().flat_map(|segment| segment.bytes.windows(4));
         memory.can_grow

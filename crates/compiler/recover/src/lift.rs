@@ -8,10 +8,8 @@ use crate::ir::{Address, Callee, Function, Inst, Kind, Node, Op, Var, Variable};
 
 pub fn lift(input: &Input, id: source::FuncId) -> Function {
     let (types, source) = (&input.program.types, &input.program.functions[id]);
-    let variable = |local: &source::Local| Variable {
-        name: local.name.clone(),
-        int: types.as_int(local.ty),
-    };
+    let variable =
+        |local: &source::Local| Variable { name: local.name.clone(), int: types.as_int(local.ty) };
     let function = Function {
         parameters: source.parameters.iter().copied().map(var).collect(),
         results: source.results.iter().map(|&ty| types.as_int(ty)).collect(),
@@ -70,7 +68,11 @@ impl Lifter<'_> {
 
     fn assignment(&mut self, place: &Place, value: &Expr) -> Op {
         let register = |value: &Expr| match value.kind {
-            ExprKind::Read(ref from) if let (PlaceKind::Global(id), true) = (&from.kind, from.volatile) => Some(*id),
+            ExprKind::Read(ref from)
+                if let (PlaceKind::Global(id), true) = (&from.kind, from.volatile) =>
+            {
+                Some(*id)
+            }
             _ => None,
         };
         if let PlaceKind::Local(local) = place.kind {
@@ -81,7 +83,9 @@ impl Lifter<'_> {
         }
         let (to, index) = self.global(place);
         let (update, value) = match &value.kind {
-            ExprKind::Binary(op, old, operand) if register(old) == Some(to) => (Some(*op), &**operand),
+            ExprKind::Binary(op, old, operand) if register(old) == Some(to) => {
+                (Some(*op), &**operand)
+            }
             _ => (None, value),
         };
         Op::Write { to, index, update, value: self.node(value) }
@@ -138,13 +142,17 @@ impl Lifter<'_> {
     fn node(&mut self, expr: &Expr) -> Node {
         let kind = match &expr.kind {
             &ExprKind::Const(bits) => Kind::Const(bits),
-            ExprKind::Read(place) if let PlaceKind::Local(local) = place.kind => Kind::Var(var(local)),
+            ExprKind::Read(place) if let PlaceKind::Local(local) = place.kind => {
+                Kind::Var(var(local))
+            }
             ExprKind::Read(place) => {
                 let (id, index) = self.global(place);
                 Kind::Global(id, index)
             }
             ExprKind::Unary(op, operand) => Kind::Unary(*op, self.node(operand)),
-            ExprKind::Binary(op, left, right) => Kind::Binary(*op, self.node(left), self.node(right)),
+            ExprKind::Binary(op, left, right) => {
+                Kind::Binary(*op, self.node(left), self.node(right))
+            }
             ExprKind::Compare(comparison, left, right) => {
                 Kind::Compare(*comparison, self.node(left), self.node(right))
             }

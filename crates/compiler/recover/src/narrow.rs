@@ -47,7 +47,8 @@ impl Window {
             let mask = IntType::unsigned(bytes).mask();
             let fill = match (low ^ high) & !mask {
                 0 => Fill::Bits(low & !mask),
-                _ => (holds(&value, IntType::signed(wanted.bytes), IntType::signed(bytes))).then_some(Fill::Sign)?,
+                _ => (holds(&value, IntType::signed(wanted.bytes), IntType::signed(bytes)))
+                    .then_some(Fill::Sign)?,
             };
             Some(Self { bytes, fill })
         };
@@ -69,7 +70,8 @@ fn holds(value: &Value, int: IntType, narrow: IntType) -> bool {
 
 /// The narrowest type that has all these values, which are of type `int`.
 fn exact_type(values: &[&Value], int: IntType) -> IntType {
-    let types = WIDTHS.into_iter().flat_map(|bytes| [IntType::unsigned(bytes), IntType::signed(bytes)]);
+    let types =
+        WIDTHS.into_iter().flat_map(|bytes| [IntType::unsigned(bytes), IntType::signed(bytes)]);
     let mut narrower = types.filter(|it| it.bytes < int.bytes);
     narrower.find(|&it| values.iter().all(|value| holds(value, int, it))).unwrap_or(int)
 }
@@ -97,9 +99,14 @@ pub fn form(function: &Function, facts: &Instance, node: Node, bytes: u8) -> For
         Kind::Binary(BinaryOp::Shr, left, count) => {
             let exact = exact_type(&[&value(left)], int);
             let most = value(count).bounds().map_or(0, |it| it.1.min(64));
-            IntType { bytes: exact.bytes.min(round_up(u64::from(bytes) + most.div_ceil(8))), ..exact }
+            IntType {
+                bytes: exact.bytes.min(round_up(u64::from(bytes) + most.div_ceil(8))),
+                ..exact
+            }
         }
-        Kind::Compare(comparison, left, right) => compared_type(comparison, function.int(left), &value(left), &value(right)),
+        Kind::Compare(comparison, left, right) => {
+            compared_type(comparison, function.int(left), &value(left), &value(right))
+        }
         Kind::Cast(operand) if function.int(operand).bytes < bytes => function.int(operand),
         _ => IntType::unsigned(bytes),
     })
@@ -110,13 +117,29 @@ fn compared_type(comparison: Comparison, int: IntType, left: &Value, right: &Val
         let difference = left.binary(BinaryOp::Sub, int, right);
         // No difference but zero may vanish in the truncation.
         let tells = |narrow: &IntType| {
-            let multiples = Piece::new(Base::Number, narrow.mask() + 1, int.mask(), narrow.mask() + 1);
+            let multiples =
+                Piece::new(Base::Number, narrow.mask() + 1, int.mask(), narrow.mask() + 1);
             difference.meet(&multiples.into()).is_empty()
         };
-        let mut narrower = WIDTHS.into_iter().filter(|&bytes| bytes < int.bytes).map(IntType::unsigned);
+        let mut narrower =
+            WIDTHS.into_iter().filter(|&bytes| bytes < int.bytes).map(IntType::unsigned);
         return narrower.find(tells).unwrap_or(IntType::unsigned(int.bytes));
     }
+    let keeps_outcomes = |&narrow: &IntType| {
+        let limit = right.cast(int, narrow);
+        [(comparison, 1), (comparison.negated(), 0)].into_iter().all(|(test, outcome)| {
+            let passing = left.satisfying(test, int, right).cast(int, narrow);
+            passing.is_empty()
+                || passing.compare(comparison, narrow, &limit).as_number() == Some(outcome)
+        })
+    };
     let window = Window::of(&left.clone().joined(right), int, int.bytes);
+    // A test of a range subtracts first, and what has wrapped round may fail in one byte too.
+    let mut narrower =
+        WIDTHS.into_iter().filter(|&bytes| bytes < window.bytes).map(IntType::unsigned);
+    if let Some(narrow) = right.as_number().and_then(|_| narrower.find(keeps_outcomes)) {
+        return narrow;
+    }
     match window.fill {
         Fill::Bits(_) if window.bytes < int.bytes => IntType::unsigned(window.bytes.max(1)),
         _ => IntType { bytes: window.bytes, ..int },
@@ -124,7 +147,11 @@ fn compared_type(comparison: Comparison, int: IntType, left: &Value, right: &Val
 }
 
 /// The width at which each operand of a computed expression is wanted.
-pub fn operands(function: &Function, node: Node, int: IntType) -> impl Iterator<Item = (Node, u8)> + use<> {
+pub fn operands(
+    function: &Function,
+    node: Node,
+    int: IntType,
+) -> impl Iterator<Item = (Node, u8)> + use<> {
     let kind = function.kind(node);
     let widths = match kind {
         Kind::Binary(BinaryOp::Shl | BinaryOp::Shr, ..) => [int.bytes, 1],
@@ -136,5 +163,11 @@ pub fn operands(function: &Function, node: Node, int: IntType) -> impl Iterator<
 
 /// How many low bytes tell whether a condition is zero.
 pub fn truth_bytes(function: &Function, facts: &Instance, condition: Node) -> u8 {
-    compared_type(Comparison::Ne, function.int(condition), &facts.nodes[condition], &Value::number(0)).bytes
+    compared_type(
+        Comparison::Ne,
+        function.int(condition),
+        &facts.nodes[condition],
+        &Value::number(0),
+    )
+    .bytes
 }

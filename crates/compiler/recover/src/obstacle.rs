@@ -31,7 +31,9 @@ impl std::fmt::Display for Obstacle {
             Self::RecursiveFrame => "a recursive function has a frame in it",
             Self::SharedFrame => "a handler reaches into the frame of other code",
             Self::PointerInGlobal => "a pointer into a frame is kept in a global of the module",
-            Self::UnknownAddress => "an address has no bound, or lies outside what the module is known to own",
+            Self::UnknownAddress => {
+                "an address has no bound, or lies outside what the module is known to own"
+            }
             Self::Hardware => "an address in it may be given to the hardware",
         })
     }

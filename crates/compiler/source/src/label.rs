@@ -83,7 +83,9 @@ impl Labeller<'_> {
                     self.paddings += 1;
                     after = Some(self.cost(LabelKind::Timed, span));
                 }
-                StmtKind::Note(Note::Trap(_)) if !matches!(block[..], [.., Stmt { kind: StmtKind::Cost(_), .. }]) => {
+                StmtKind::Note(Note::Trap(_))
+                    if !matches!(block[..], [.., Stmt { kind: StmtKind::Cost(_), .. }]) =>
+                {
                     block.push(self.cost(LabelKind::Trap, span));
                 }
                 StmtKind::Note(Note::PadRest) => block.push(self.cost(LabelKind::Timed, span)),

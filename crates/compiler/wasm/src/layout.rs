@@ -11,13 +11,17 @@ const PAGE_BYTES: u64 = 1 << 16;
 
 pub fn memory(linker: &Linker) -> Result<Memory> {
     let module = linker.module;
-    let stack_pointer = module.survey.stack_pointer.and_then(|it| linker.objects.get(&Object::Global(it)));
-    let linked = linked(module).map(|linked| Linked { stack_pointer: stack_pointer.copied(), ..linked });
+    let stack_pointer =
+        module.survey.stack_pointer.and_then(|it| linker.objects.get(&Object::Global(it)));
+    let linked =
+        linked(module).map(|linked| Linked { stack_pointer: stack_pointer.copied(), ..linked });
     if !linker.uses_memory {
         return Ok(Memory { linked, ..Memory::default() });
     }
     let mut segments = Vec::new();
-    for segment in module.data.iter().filter(|segment| !segment.items.is_empty() && segments_fit(module)) {
+    for segment in
+        module.data.iter().filter(|segment| !segment.items.is_empty() && segments_fit(module))
+    {
         if let Mode::Active { target: 0, offset } = segment.mode {
             let address = offset.ok_or_else(|| Refusal::of("data at an imported address"))?;
             segments.push(Segment { address: address as u32, bytes: segment.items.clone() });
@@ -35,7 +39,8 @@ pub fn memory(linker: &Linker) -> Result<Memory> {
 /// None unless the module bears a linker's marks. One that has frames must show its stack pointer.
 fn linked(module: &Module) -> Option<Linked> {
     let value = |index: usize| module.globals[index].value.map(|bits| bits as u32);
-    let named = |name: &str| module.globals.iter().position(|global| global.name == name).and_then(value);
+    let named =
+        |name: &str| module.globals.iter().position(|global| global.name == name).and_then(value);
     let (data_end, heap_base) = (named("__data_end"), named("__heap_base"));
     let stack_top = module.survey.stack_pointer.and_then(|index| value(index as usize));
     let is_linked = stack_top.is_some() || (data_end.is_some() && !module.survey.writes_globals);

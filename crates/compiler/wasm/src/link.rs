@@ -26,9 +26,14 @@ pub struct Translation {
 
 impl Translation {
     /// Adds the run-time support that the program calls. It has no labels yet.
-    pub fn complete(&self, output: &Output, sources: &mut SourceMap) -> std::result::Result<Program, Vec<Diagnostic>> {
+    pub fn complete(
+        &self,
+        output: &Output,
+        sources: &mut SourceMap,
+    ) -> std::result::Result<Program, Vec<Diagnostic>> {
         let mut program = output.program.clone();
-        let routines = Vec::from_iter(output.routines.iter().map(|&(old, new)| (self.routines[&old], new)));
+        let routines =
+            Vec::from_iter(output.routines.iter().map(|&(old, new)| (self.routines[&old], new)));
         runtime::supply(&mut program, &routines, sources)?;
         lockstep_c::wait_for_serial_port(&mut program, sources)?;
         Ok(program)
@@ -77,10 +82,14 @@ pub struct Linker<'a> {
     queue: VecDeque<(Callable, FuncId)>,
 }
 
-pub fn translate(module: &Module, sources: &SourceMap) -> std::result::Result<Translation, Vec<Diagnostic>> {
+pub fn translate(
+    module: &Module,
+    sources: &SourceMap,
+) -> std::result::Result<Translation, Vec<Diagnostic>> {
     let mut linker = Linker::new(module, sources);
     start::roots(&mut linker).map_err(|refusal| vec![refusal.into_diagnostic()])?;
-    let (mut kinds, mut routines, mut errors) = (FxHashMap::default(), FxHashMap::default(), Vec::new());
+    let (mut kinds, mut routines, mut errors) =
+        (FxHashMap::default(), FxHashMap::default(), Vec::new());
     while let Some((callable, id)) = linker.queue.pop_front() {
         kinds.extend(callable.kind().map(|kind| (id, kind)));
         match callable {
@@ -95,7 +104,11 @@ pub fn translate(module: &Module, sources: &SourceMap) -> std::result::Result<Tr
     }
     start::warn_of_idle_exports(&mut linker);
     let memory = layout::memory(&linker).map_err(|refusal| vec![refusal.into_diagnostic()])?;
-    Ok(Translation { input: Input { program: linker.program, kinds, memory }, warnings: linker.warnings, routines })
+    Ok(Translation {
+        input: Input { program: linker.program, kinds, memory },
+        warnings: linker.warnings,
+        routines,
+    })
 }
 
 impl Callable {

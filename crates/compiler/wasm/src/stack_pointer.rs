@@ -24,7 +24,9 @@ impl Evidence {
         // Code that has no frame of a fixed size still ends by putting an earlier value back.
         let restores = last_write.is_none_or(|pair| matches!(pair[0], LocalGet { .. }));
         self.makes_frames |= has_frame;
-        let uses = |it: &Operator| matches!(it, GlobalGet { global_index: 0 } | GlobalSet { global_index: 0 });
+        let uses = |it: &Operator| {
+            matches!(it, GlobalGet { global_index: 0 } | GlobalSet { global_index: 0 })
+        };
         self.is_used |= operators.iter().any(uses);
         self.is_written_otherwise |= !has_frame && !restores;
     }

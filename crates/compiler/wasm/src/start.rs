@@ -27,13 +27,19 @@ pub fn roots(linker: &mut Linker) -> Result<()> {
     };
     let signature = module.signature(module.type_of(main));
     if !matches!((signature.params(), signature.results()), ([] | [I32, I32], [] | [I32])) {
-        return Err(wrong(module, main, "`main` must take nothing or two `i32`, and give an `i32`").into());
+        return Err(wrong(
+            module,
+            main,
+            "`main` must take nothing or two `i32`, and give an `i32`",
+        )
+        .into());
     }
     let handlers = handlers(module)?;
     for &(vector, name, index) in &handlers {
         let function = linker.declare(name.to_owned(), module.functions[index as usize].span);
         linker.program.functions[function].external_linkage = true;
-        let handler = Handler { function, vector: Some(vector), bank: 0, sharing: Sharing::Nothing };
+        let handler =
+            Handler { function, vector: Some(vector), bank: 0, sharing: Sharing::Nothing };
         linker.program.handlers.push(handler);
     }
     let constructors = module.export(CONSTRUCTORS).filter(|&it| is_procedure(module, it));
@@ -69,8 +75,12 @@ fn handlers(module: &Module) -> Result<Vec<(u8, &str, u32)>> {
         let vector = number.parse().ok().filter(|&it| it <= LAST_VECTOR);
         let problem = match vector.map(|vector: u8| (vector, format!("{HANDLER}_{vector}"))) {
             None => format!("must end in the number of an interrupt, from 0 to {LAST_VECTOR}"),
-            Some((_, right)) if *name != right => format!("looks like a handler, which must be called `{right}`"),
-            Some(_) if !is_procedure(module, *index) => "is a handler, so it can have no parameters or results".to_owned(),
+            Some((_, right)) if *name != right => {
+                format!("looks like a handler, which must be called `{right}`")
+            }
+            Some(_) if !is_procedure(module, *index) => {
+                "is a handler, so it can have no parameters or results".to_owned()
+            }
             Some((vector, _)) => {
                 handlers.push((vector, &name[..], *index));
                 continue;
@@ -84,21 +94,33 @@ fn handlers(module: &Module) -> Result<Vec<(u8, &str, u32)>> {
 
 /// What follows the word, in a name that spells a handler's or nearly so.
 fn meant_vector(name: &str, is_procedure: bool) -> Option<&str> {
-    let (word, number) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
+    let (word, number) =
+        name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
     let letters = word.to_lowercase().replace(|it: char| !it.is_alphabetic(), "");
     let is_near = strsim::damerau_levenshtein(&letters, HANDLER) <= MAX_TYPOS;
-    let is_synonym = is_procedure && SYNONYMS.contains(&&letters[..]) && number.parse::<u8>().is_ok();
-    (is_synonym || (is_near && (!number.is_empty() || (is_procedure && letters == HANDLER)))).then_some(number)
+    let is_synonym =
+        is_procedure && SYNONYMS.contains(&&letters[..]) && number.parse::<u8>().is_ok();
+    (is_synonym || (is_near && (!number.is_empty() || (is_procedure && letters == HANDLER))))
+        .then_some(number)
 }
 
 /// Warns of each export that could be a handler, and that nothing calls.
 pub fn warn_of_idle_exports(linker: &mut Linker) {
     let module = linker.module;
     for (name, index) in &module.exports {
-        if is_procedure(module, *index) && !linker.has(Callable::Function(*index)) && !name.starts_with('_') {
-            let warning = Diagnostic::warning("unused", format!("nothing calls the export `{}`", printable(name)));
+        if is_procedure(module, *index)
+            && !linker.has(Callable::Function(*index))
+            && !name.starts_with('_')
+        {
+            let warning = Diagnostic::warning(
+                "unused",
+                format!("nothing calls the export `{}`", printable(name)),
+            );
             let warning = warning.at(module.functions[*index as usize].span);
-            linker.warnings.push(warning.note(format!("a handler is called `{HANDLER}_N`, where N is its interrupt")));
+            linker.warnings.push(
+                warning
+                    .note(format!("a handler is called `{HANDLER}_N`, where N is its interrupt")),
+            );
         }
     }
 }

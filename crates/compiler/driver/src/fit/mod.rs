@@ -18,7 +18,6 @@ use lockstep_diagnostics::Diagnostic;
 use lockstep_joint::link::{Linked, Ram};
 use lockstep_joint::ltl::{Lin, Slots};
 use lockstep_mid::Context;
-use lockstep_source::shape::Level;
 
 use self::overflow::{check_direct, check_external, check_internal};
 use crate::failure::Failure;
@@ -132,7 +131,8 @@ pub fn check_image(
     }
     check_ram(context, ram, reserves)?;
     let can_assume = linked.stack.handlers.len() > 1 && !reserves.assumes_usual_nesting;
-    let can_outline_less = context.level == Level::Size && reserves.outline_rounds > 0;
+    let can_outline_less =
+        context.level.saves_bytes_in(context.source) && reserves.outline_rounds > 0;
     check_stacks(context, program, ram, reserves).map_err(|misfit| match misfit {
         _ if can_outline_less => Shortfall::Routines.into(),
         _ if can_assume => Shortfall::Nesting.into(),

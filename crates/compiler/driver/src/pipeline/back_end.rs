@@ -127,7 +127,11 @@ impl Run<'_, '_> {
         let Stages { mid, rtl, ertl, ltl, lin, slots, selection, signatures } = &mut self.stages;
         let mut verdict = Ok(());
         match id.pass().action {
-            _ if !id.pass().when.holds(self.pipeline.options, self.pipeline.is_cramped) => {}
+            _ if !id.pass().when.holds(
+                self.pipeline.options,
+                self.context.source,
+                self.pipeline.is_cramped,
+            ) => {}
             Action::Lower => *mid = self.pointers.map(|pointers| mid::lower(context, pointers)),
             Action::MidProgram(run) => run(Stages::made_mut(mid), context),
             Action::Select => (*rtl, *selection) = Some(select(Stages::made(mid), context)).unzip(),
@@ -189,7 +193,7 @@ impl Run<'_, '_> {
                 for &id in group {
                     let pass = id.pass();
                     if let Action::Mid(_, run) = pass.action
-                        && pass.when.holds(options, is_cramped)
+                        && pass.when.holds(options, self.context.source, is_cramped)
                     {
                         run(function, scope);
                     }

@@ -277,7 +277,7 @@ impl<'a> Pipeline<'a> {
         for id in PassId::all().take_while(|&id| id != PassId::last_of(Stage::Source)) {
             let pass = id.pass();
             match pass.action {
-                _ if !pass.when.holds(self.options, self.is_cramped) => {}
+                _ if !pass.when.holds(self.options, source, self.is_cramped) => {}
                 Action::Source(run) => run(source, self.options),
                 Action::SourceOrRefuse(run) => run(source)?,
                 Action::SourceAndWarn(run) => self.warnings.extend(run(source, self.options)),

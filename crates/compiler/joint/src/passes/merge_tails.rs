@@ -25,7 +25,6 @@ use std::ops::Range;
 use cranelift_entity::EntityRef;
 use indexmap::IndexMap;
 use lockstep_mid::{BlockId, Context};
-use lockstep_source::shape::Level;
 use rustc_hash::FxHashMap;
 
 use crate::lin::{
@@ -48,7 +47,7 @@ pub fn run(lin: &mut Lin, context: &Context) {
             let code = &lin.units[id].code;
             let mut merger = Merger {
                 code,
-                may_add_jumps: context.level == Level::Size,
+                may_add_jumps: context.level.saves_bytes_in(context.source),
                 is_block_start: block_start_lines(code),
                 is_inside_run: inside_volatile_runs(code),
                 is_hot: hot_lines(lin, code),

@@ -67,6 +67,11 @@ fn rule(window: &[Instruction], live: Live) -> Option<(usize, Vec<Instruction>)>
         [.., Move { to: first, from: high }, Move { to, from: low }] if [to, first] == DPTR => {
             (2, vec![set_dptr([low, high])?])
         }
+        [.., Move { to: first, from: low }, Move { to: A, from: high }, Move { to, from: ACC }]
+            if [first, to] == DPTR && live.is_dead(A) =>
+        {
+            (3, vec![set_dptr([low, high])?])
+        }
         [.., Move { to: A, from }, work, Move { to, from: ACC }]
             if from == Operand::Place(to) && live.is_dead(A) && !to.is_volatile() =>
         {

@@ -1,6 +1,8 @@
 //! Places: variables, and accesses to memory.
 
-use lockstep_source::{BinaryOp, Expr, ExprKind, IntType, LocalId, Place, PlaceKind, Space, Symbol, Type, Types};
+use lockstep_source::{
+    BinaryOp, Expr, ExprKind, IntType, LocalId, Place, PlaceKind, Space, Symbol, Type, Types,
+};
 
 use super::Lowering;
 use crate::{Access, Base, Def, InstKind, Reach, Value};
@@ -12,10 +14,15 @@ const CHUNK_BYTES: u32 = 4;
 
 /// An index that is an unsigned byte plus a constant, which can then join the array's address.
 fn displaced_byte<'e>(types: &Types, index: &'e Expr) -> Option<(&'e Expr, u32)> {
-    let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) = &index.kind else { return None };
-    let (ExprKind::Cast(byte), &ExprKind::Const(bits)) = (&left.kind, &right.kind) else { return None };
+    let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) = &index.kind else {
+        return None;
+    };
+    let (ExprKind::Cast(byte), &ExprKind::Const(bits)) = (&left.kind, &right.kind) else {
+        return None;
+    };
     let step = if *op == BinaryOp::Add { bits as u16 } else { (bits as u16).wrapping_neg() };
-    (types[byte.ty] == Type::Int(IntType::U8) && types.size(index.ty) > 1).then_some((byte, step.into()))
+    (types[byte.ty] == Type::Int(IntType::U8) && types.size(index.ty) > 1)
+        .then_some((byte, step.into()))
 }
 
 impl Lowering<'_> {
@@ -100,7 +107,8 @@ impl Lowering<'_> {
             PlaceKind::Deref(pointer)
                 if accessed
                     && source.types.is_generic_pointer(pointer.ty)
-                    && let Some(inner @ Place { kind: PlaceKind::Index(array, _), .. }) = place.viewed()
+                    && let Some(inner @ Place { kind: PlaceKind::Index(array, _), .. }) =
+                        place.viewed()
                     && matches!(array.kind, PlaceKind::Local(_) | PlaceKind::Global(_)) =>
             {
                 self.locate(inner, accessed)

@@ -148,6 +148,7 @@ pub fn place(
             misses += 1;
         }
     }
+    chooser.fill_direct();
     let spaces = chooser.spaces.iter().map(|space| space.unwrap_or(spill_space));
     let objects: Vec<_> = pointers.objects.iter().copied().zip(spaces).collect();
     arrange(program, calls, reserved, &objects, spill_space)
@@ -293,6 +294,27 @@ impl Chooser<'_> {
         }
         self.assign(number, Space::Idata);
         self.fits()
+    }
+
+    /// Gives what is left of direct RAM to the arrays that are also reached at fixed addresses.
+    fn fill_direct(&mut self) {
+        let is_candidate = |&number: &usize| {
+            self.spaces[number] == Some(Space::Idata)
+                && self.usage.fixed_traffic[number] > 0.0
+                && self.required_space(self.pointers.objects[number]).is_none()
+        };
+        let mut candidates = Vec::from_iter((0..self.spaces.len()).filter(is_candidate));
+        candidates
+            .sort_by(|&a, &b| self.usage.fixed_traffic[b].total_cmp(&self.usage.fixed_traffic[a]));
+        for number in candidates {
+            let before = self.internal.direct.clone();
+            self.assign(number, Space::Data);
+            // It still counts among the indirect ones too, which errs on the safe side.
+            if self.internal.direct.size() > self.budget.direct || !self.fits() {
+                self.internal.direct = before;
+                self.spaces[number] = Some(Space::Idata);
+            }
+        }
     }
 
     fn fits(&self) -> bool {

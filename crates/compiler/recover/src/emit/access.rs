@@ -2,7 +2,10 @@
 
 use lockstep_diagnostics::Diagnostic;
 use lockstep_source::construct::{binary, cast, deref, element, read, with_constant};
-use lockstep_source::{BinaryOp, Cause, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind, Type, TypeId};
+use lockstep_source::{
+    BinaryOp, Cause, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind, Type,
+    TypeId,
+};
 
 use super::body::Body;
 use super::expr::split_constant;
@@ -21,7 +24,11 @@ const MAX_DEVICE_BYTES: u64 = 4096;
 pub enum Target {
     Fixed(Base, u64),
     /// The low bytes of the address, and the places that it may lead to.
-    Varying { address: Expr, arms: Vec<Arm>, is_tested: bool },
+    Varying {
+        address: Expr,
+        arms: Vec<Arm>,
+        is_tested: bool,
+    },
     /// The low two bytes of an address in linear memory, which has passed its test.
     Linear(Expr),
 }
@@ -64,14 +71,20 @@ impl Body<'_, '_> {
 
     fn target(&mut self, at: usize, side: Side) -> Result<Option<Target>, Diagnostic> {
         let instance = self.instance;
-        let Some((_, address)) = self.function.code[at].op.addresses().find(|it| it.0 == side) else { return Ok(None) };
+        let Some((_, address)) = self.function.code[at].op.addresses().find(|it| it.0 == side)
+        else {
+            return Ok(None);
+        };
         let site = &instance.sites[&(at, side)];
         if let Some((base, start)) = site.fixed() {
             return Ok(Some(Target::Fixed(base, start)));
         }
         self.reserve_devices(site);
         let plan = self.emitter.plan;
-        let base = self.expr(address.base, plan.address_bytes(self.site(at, Side::Read), self.site(at, Side::Write)));
+        let base = self.expr(
+            address.base,
+            plan.address_bytes(self.site(at, Side::Read), self.site(at, Side::Write)),
+        );
         Ok(Some(match plan {
             _ if address.is_external => self.external(base),
             Plan::Linear(linear) => self.linear_target(linear, at, base, address.offset)?,
@@ -88,12 +101,19 @@ impl Body<'_, '_> {
     }
 
     fn reserve_devices(&mut self, site: &Site) {
-        for piece in site.external.pieces().iter().filter(|it| it.high - it.low < MAX_DEVICE_BYTES) {
+        for piece in site.external.pieces().iter().filter(|it| it.high - it.low < MAX_DEVICE_BYTES)
+        {
             let bytes = vec![0; (piece.high - piece.low + 1) as usize];
             let (key, address) = (Stored::Device(piece.low, piece.high), Some(piece.low as u16));
             self.stored(key, |this| {
                 let array = this.array(format!("xdata_{:04x}", piece.low), bytes);
-                Global { space: Some(Space::Xdata), address, has_first_value: false, volatile: true, ..array }
+                Global {
+                    space: Some(Space::Xdata),
+                    address,
+                    has_first_value: false,
+                    volatile: true,
+                    ..array
+                }
             });
         }
     }
@@ -102,7 +122,9 @@ impl Body<'_, '_> {
     pub(super) fn moved(&mut self, target: &Target, step: u64) -> Target {
         match target.clone() {
             Target::Fixed(base, start) => Target::Fixed(base, start + step),
-            Target::Varying { address, arms, is_tested } => Target::Varying { address: self.plus(address, step), arms, is_tested },
+            Target::Varying { address, arms, is_tested } => {
+                Target::Varying { address: self.plus(address, step), arms, is_tested }
+            }
             Target::Linear(address) => Target::Linear(self.plus(address, step)),
         }
     }
@@ -116,7 +138,9 @@ impl Body<'_, '_> {
             return read(place);
         }
         let local = self.temporary(ty);
-        self.at_each_arm(from, ty, &|this, place| this.emit(StmtKind::Assign(this.local(local), read(place))));
+        self.at_each_arm(from, ty, &|this, place| {
+            this.emit(StmtKind::Assign(this.local(local), read(place)))
+        });
         read(self.local(local))
     }
 
@@ -128,7 +152,9 @@ impl Body<'_, '_> {
             return self.emit(StmtKind::Assign(place, value));
         }
         let value = self.simple(value);
-        self.at_each_arm(to, value.ty, &|this, place| this.emit(StmtKind::Assign(place, value.clone())));
+        self.at_each_arm(to, value.ty, &|this, place| {
+            this.emit(StmtKind::Assign(place, value.clone()))
+        });
     }
 
     /// None if it takes a branch to find, or lies in several objects.
@@ -136,7 +162,11 @@ impl Body<'_, '_> {
         match *target {
             Target::Fixed(base, start) => {
                 let end = start + u64::from(self.types().size(ty));
-                let extent = self.objects().extents(base, start, end).next().filter(|it| it.start <= start && end <= it.end)?;
+                let extent = self
+                    .objects()
+                    .extents(base, start, end)
+                    .next()
+                    .filter(|it| it.start <= start && end <= it.end)?;
                 Some(self.in_extent(extent, start, ty))
             }
             Target::Varying { ref address, ref arms, is_tested: false } if let [arm] = arms[..] => {
@@ -148,12 +178,21 @@ impl Body<'_, '_> {
     }
 
     fn at_each_arm(&mut self, target: &Target, ty: TypeId, access: &dyn Fn(&mut Self, Place)) {
-        let Target::Varying { address, arms, is_tested } = target else { unreachable!("it has one place") };
+        let Target::Varying { address, arms, is_tested } = target else {
+            unreachable!("it has one place")
+        };
         let address = self.simple(address.clone());
         self.search(&address, arms, *is_tested, ty, access);
     }
 
-    fn search(&mut self, address: &Expr, arms: &[Arm], is_tested: bool, ty: TypeId, access: &dyn Fn(&mut Self, Place)) {
+    fn search(
+        &mut self,
+        address: &Expr,
+        arms: &[Arm],
+        is_tested: bool,
+        ty: TypeId,
+        access: &dyn Fn(&mut Self, Place),
+    ) {
         let size = u64::from(self.types().size(ty));
         let (arm, rest) = match *arms {
             [] => return self.trap(Cause::Memory),
@@ -169,7 +208,8 @@ impl Body<'_, '_> {
             }
             [] => self.constant(1, 1),
             [next, .., last] | [next @ last] => {
-                let low = self.cast(address.clone(), IntType::unsigned(Window::spanning(arm.low, last.high)));
+                let low = self
+                    .cast(address.clone(), IntType::unsigned(Window::spanning(arm.low, last.high)));
                 self.compare_with(Comparison::Lt, low, next.low)
             }
         };
@@ -189,7 +229,9 @@ impl Body<'_, '_> {
         let index = match variable {
             _ if arm.index_bytes() > 1 => self.plus(address, offset.wrapping_sub(arm.low)),
             // Unless the byte wraps within the arm, the constant can join the array's address.
-            Some(byte) if first + arm.high - arm.low <= u8::MAX.into() => self.wide_plus(byte, offset.wrapping_sub(first)),
+            Some(byte) if first + arm.high - arm.low <= u8::MAX.into() => {
+                self.wide_plus(byte, offset.wrapping_sub(first))
+            }
             _ => {
                 let within = self.plus(address, arm.low.wrapping_neg());
                 self.wide_plus(within, offset)
@@ -209,7 +251,9 @@ impl Body<'_, '_> {
     /// The cast goes inside a sum, so that its constant can join others.
     pub(super) fn low_bytes(&mut self, value: Expr, bytes: u8) -> Expr {
         match value.kind {
-            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) if self.types().size(value.ty) > bytes.into() => {
+            ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right)
+                if self.types().size(value.ty) > bytes.into() =>
+            {
                 let [left, right] = [*left, *right].map(|it| self.low_bytes(it, bytes));
                 self.sum(op, left, right)
             }
@@ -218,7 +262,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn in_external(&mut self, address: Expr, ty: TypeId) -> Place {
-        let pointer = self.program().types.intern(Type::Pointer { to: ty, space: Some(Space::Xdata) });
+        let pointer =
+            self.program().types.intern(Type::Pointer { to: ty, space: Some(Space::Xdata) });
         deref(self.types(), cast(self.types(), address, pointer), true)
     }
 
@@ -231,20 +276,25 @@ impl Body<'_, '_> {
         if first.ty == ty {
             return first;
         }
-        let (own, wider) = (self.program().types.pointer(first.ty), self.program().types.pointer(ty));
+        let (own, wider) =
+            (self.program().types.pointer(first.ty), self.program().types.pointer(ty));
         let pointer = Expr { kind: ExprKind::AddressOf(Box::new(first)), ty: own, span: self.span };
         deref(self.types(), cast(self.types(), pointer, wider), false)
     }
 
     pub(super) fn in_extent(&mut self, extent: Extent, start: u64, ty: TypeId) -> Place {
-        let (object, index) = (self.object(extent.object), self.constant(extent.offset + start - extent.start, 2));
+        let (object, index) =
+            (self.object(extent.object), self.constant(extent.offset + start - extent.start, 2));
         self.in_array(object, index, ty)
     }
 
     /// The bytes from `start` on that are in RAM, in parts that one access can move.
     pub(super) fn parts(&self, base: Base, start: u64, count: u64) -> Vec<(Extent, u64, u8)> {
         let (objects, mut parts) = (self.objects(), Vec::new());
-        for extent in objects.extents(base, start, start + count).filter(|it| objects.objects[it.object].role != Role::Table) {
+        for extent in objects
+            .extents(base, start, start + count)
+            .filter(|it| objects.objects[it.object].role != Role::Table)
+        {
             let (mut at, end) = (start.max(extent.start), extent.end.min(start + count));
             while at < end {
                 let bytes = 1 << (end - at).min(8).ilog2();
@@ -257,15 +307,22 @@ impl Body<'_, '_> {
 
     fn load_fixed(&mut self, base: Base, start: u64, bytes: u8) -> Expr {
         let parts = self.parts(base, start, bytes.into());
-        let is_constant = |byte: &u64| base == Base::Number && !parts.iter().any(|&(_, at, size)| (at..at + u64::from(size)).contains(byte));
-        let first = |byte: u64| u64::from(self.emitter.prepared.input.memory.first_byte(byte as u32)) << (8 * (byte - start));
+        let is_constant = |byte: &u64| {
+            base == Base::Number
+                && !parts.iter().any(|&(_, at, size)| (at..at + u64::from(size)).contains(byte))
+        };
+        let first = |byte: u64| {
+            u64::from(self.emitter.prepared.input.memory.first_byte(byte as u32))
+                << (8 * (byte - start))
+        };
         let bits = (start..start + u64::from(bytes)).filter(is_constant).map(first).sum();
         let mut value = self.constant(bits, bytes);
         for (extent, at, size) in parts {
             let part = match self.objects().objects[extent.object].role {
                 Role::Scalar => {
                     let whole = read(self.object(extent.object));
-                    let shifted = with_constant(self.types(), BinaryOp::Shr, whole, 8 * (at - extent.start));
+                    let shifted =
+                        with_constant(self.types(), BinaryOp::Shr, whole, 8 * (at - extent.start));
                     self.cast(shifted, IntType::unsigned(size))
                 }
                 _ => {
@@ -274,7 +331,12 @@ impl Body<'_, '_> {
                 }
             };
             let wide = self.cast(part, IntType::unsigned(bytes));
-            value = binary(self.types(), BinaryOp::Or, with_constant(self.types(), BinaryOp::Shl, wide, 8 * (at - start)), value);
+            value = binary(
+                self.types(),
+                BinaryOp::Or,
+                with_constant(self.types(), BinaryOp::Shl, wide, 8 * (at - start)),
+                value,
+            );
         }
         value
     }
@@ -283,7 +345,8 @@ impl Body<'_, '_> {
         let parts = self.parts(base, start, self.types().size(value.ty).into());
         let value = if parts.len() > 1 { self.simple(value) } else { value };
         for (extent, at, size) in parts {
-            let shifted = with_constant(self.types(), BinaryOp::Shr, value.clone(), 8 * (at - start));
+            let shifted =
+                with_constant(self.types(), BinaryOp::Shr, value.clone(), 8 * (at - start));
             let part = self.cast(shifted, IntType::unsigned(size));
             let place = self.in_extent(extent, at, part.ty);
             self.emit(StmtKind::Assign(place, part));

@@ -7,7 +7,9 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use lockstep_diagnostics::{Diagnostic, Span};
 use lockstep_source::construct::{binary, element, read};
 use lockstep_source::prune::prune;
-use lockstep_source::{self as source, Block, Cause, Expr, ExprKind, GotoLabelId, IntType, Local, LocalId};
+use lockstep_source::{
+    self as source, Block, Cause, Expr, ExprKind, GotoLabelId, IntType, Local, LocalId,
+};
 use lockstep_source::{Note, Place, PlaceKind, Program, Stmt, StmtKind, TRAP, TypeId, Types};
 use rustc_hash::FxHashMap;
 
@@ -48,7 +50,10 @@ impl<'e, 'a> Body<'e, 'a> {
     pub fn write(emitter: &'e mut Emitter<'a>, id: InstanceId) -> Result<(), Diagnostic> {
         let Emitter { prepared, facts, demand, .. } = *emitter;
         let instance = &facts.instances[id];
-        let (function, declared) = (&prepared.functions[instance.function], &prepared.input.program.functions[instance.function]);
+        let (function, declared) = (
+            &prepared.functions[instance.function],
+            &prepared.input.program.functions[instance.function],
+        );
         let mut body = Self {
             sections: emitter.rivals.sections(prepared, facts, demand, id).into(),
             emitter,
@@ -69,7 +74,10 @@ impl<'e, 'a> Body<'e, 'a> {
             saved: None,
         };
         for (var, &bytes) in body.widths.variables.iter().filter(|(_, bytes)| **bytes > 0) {
-            let local = Local { name: function.variables[var].name.clone(), ..Local::temporary(body.ty(bytes), body.span) };
+            let local = Local {
+                name: function.variables[var].name.clone(),
+                ..Local::temporary(body.ty(bytes), body.span)
+            };
             body.variables[var] = Some(body.locals.push(local));
         }
         body.clear_fresh_bytes();
@@ -93,9 +101,11 @@ impl<'e, 'a> Body<'e, 'a> {
         let mut body = std::mem::take(&mut self.heading);
         body.append(&mut self.statements);
         prune(&mut body);
-        let parameters: Vec<_> = self.function.parameters.iter().filter_map(|&var| self.variables[var]).collect();
+        let parameters: Vec<_> =
+            self.function.parameters.iter().filter_map(|&var| self.variables[var]).collect();
         nest::nest(&mut body, &parameters);
-        let results = self.widths.results.iter().filter(|&&bytes| bytes > 0).map(|&it| self.ty(it)).collect();
+        let results =
+            self.widths.results.iter().filter(|&&bytes| bytes > 0).map(|&it| self.ty(it)).collect();
         let function = &mut self.emitter.output.program.functions[function_id(self.id)];
         (function.parameters, function.results, function.body) = (parameters, results, body);
         (function.locals, function.goto_labels) = (self.locals, self.goto_labels);
@@ -132,9 +142,13 @@ impl<'e, 'a> Body<'e, 'a> {
             [false, false] => self.trap(Cause::Unreachable),
             [true, true] if self.widths.live[at] => {
                 let (condition, span) = (self.condition(condition), self.span);
-                let [then, otherwise] = arms.map(|(start, end)| self.nested(|this| this.range(start, end)));
+                let [then, otherwise] =
+                    arms.map(|(start, end)| self.nested(|this| this.range(start, end)));
                 then.1.and(otherwise.1)?;
-                self.statements.push(Stmt { kind: StmtKind::If { condition, then: then.0, otherwise: otherwise.0 }, span });
+                self.statements.push(Stmt {
+                    kind: StmtKind::If { condition, then: then.0, otherwise: otherwise.0 },
+                    span,
+                });
             }
             [is_first, _] => {
                 let (start, end) = arms[usize::from(!is_first)];
@@ -183,7 +197,9 @@ impl<'e, 'a> Body<'e, 'a> {
                 }
                 self.emit(StmtKind::Assign(place, value));
             }
-            Op::Call { callee, ref arguments, ref results } => self.call(at, callee, arguments, results),
+            Op::Call { callee, ref arguments, ref results } => {
+                self.call(at, callee, arguments, results)
+            }
             Op::Hint(hint, ref operands) => self.hint(at, hint, operands)?,
             Op::Initialise => {
                 self.emit(StmtKind::Initialise);
@@ -204,7 +220,9 @@ impl<'e, 'a> Body<'e, 'a> {
                 self.emit(StmtKind::Halt(result));
             }
             Op::Trap(cause) => self.trap(cause),
-            Op::If(_) | Op::Else | Op::End | Op::Loop | Op::Again | Op::Label(_) => unreachable!("`range` has them"),
+            Op::If(_) | Op::Else | Op::End | Op::Loop | Op::Again | Op::Label(_) => {
+                unreachable!("`range` has them")
+            }
         }
         Ok(())
     }
@@ -220,22 +238,37 @@ impl<'e, 'a> Body<'e, 'a> {
         let types: Vec<_> = types.map(|int| self.emitter.output.program.types.int(int)).collect();
         let locals: Vec<_> = types.into_iter().map(|ty| self.temporary(ty)).collect();
         self.emit(StmtKind::Call(source::Call { callee, arguments, results: locals.clone() }));
-        results.iter().zip(locals).for_each(|(&var, local)| self.assign(var, read(self.local(local))));
+        results
+            .iter()
+            .zip(locals)
+            .for_each(|(&var, local)| self.assign(var, read(self.local(local))));
     }
 
     fn call_instance(&mut self, at: usize, arguments: &[Node], results: &[Var]) {
-        let Some(&id) = self.instance.callees.get(&at) else { return self.trap(Cause::Unreachable) };
-        let (facts, widths) = (&self.emitter.facts.instances[id], &self.emitter.demand.instances[id]);
+        let Some(&id) = self.instance.callees.get(&at) else {
+            return self.trap(Cause::Unreachable);
+        };
+        let (facts, widths) =
+            (&self.emitter.facts.instances[id], &self.emitter.demand.instances[id]);
         let parameters = self.emitter.prepared.functions[facts.function].parameters.iter();
-        let passed = arguments.iter().zip(parameters.map(|&it| widths.variables[it])).filter(|it| it.1 > 0);
+        let passed =
+            arguments.iter().zip(parameters.map(|&it| widths.variables[it])).filter(|it| it.1 > 0);
         let arguments = passed.map(|(&argument, bytes)| self.expr(argument, bytes)).collect();
         let mut receive = |(&var, &bytes): (&Var, &u8)| {
             let ty = (bytes > 0).then(|| self.ty(bytes))?;
-            Some(self.variables[var].filter(|&it| self.locals[it].ty == ty).unwrap_or_else(|| self.temporary(ty)))
+            Some(
+                self.variables[var]
+                    .filter(|&it| self.locals[it].ty == ty)
+                    .unwrap_or_else(|| self.temporary(ty)),
+            )
         };
         let locals: Vec<_> = results.iter().zip(&widths.results).map(&mut receive).collect();
         let callee = source::Callee::Direct(function_id(id));
-        self.emit(StmtKind::Call(source::Call { callee, arguments, results: locals.iter().flatten().copied().collect() }));
+        self.emit(StmtKind::Call(source::Call {
+            callee,
+            arguments,
+            results: locals.iter().flatten().copied().collect(),
+        }));
         if !self.instance.reached.contains(at + 1) {
             let trap = self.trap_label();
             return self.emit(StmtKind::Goto(trap));
@@ -243,7 +276,12 @@ impl<'e, 'a> Body<'e, 'a> {
         for ((&var, local), values) in results.iter().zip(locals).zip(&facts.results) {
             if self.variables[var].is_some_and(|own| Some(own) != local) {
                 let kept = local.map(|it| read(self.local(it)));
-                let value = self.widened(kept, values, self.function.variables[var].int, self.widths.variables[var]);
+                let value = self.widened(
+                    kept,
+                    values,
+                    self.function.variables[var].int,
+                    self.widths.variables[var],
+                );
                 self.assign(var, value);
             }
         }
@@ -292,7 +330,12 @@ impl<'e, 'a> Body<'e, 'a> {
     }
 
     pub fn local(&self, id: LocalId) -> Place {
-        Place { kind: PlaceKind::Local(id), ty: self.locals[id].ty, volatile: false, span: self.span }
+        Place {
+            kind: PlaceKind::Local(id),
+            ty: self.locals[id].ty,
+            volatile: false,
+            span: self.span,
+        }
     }
 
     pub fn temporary(&mut self, ty: TypeId) -> LocalId {
@@ -329,7 +372,12 @@ impl<'e, 'a> Body<'e, 'a> {
         (std::mem::replace(&mut self.statements, outer), result)
     }
 
-    pub fn choose(&mut self, condition: Expr, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+    pub fn choose(
+        &mut self,
+        condition: Expr,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
         match condition.kind {
             ExprKind::Const(0) => otherwise(self),
             ExprKind::Const(_) => then(self),

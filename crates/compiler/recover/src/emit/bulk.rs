@@ -53,22 +53,31 @@ impl Body<'_, '_> {
     /// With an address that costs nothing to use again.
     fn settled(&mut self, target: Target) -> Target {
         match target {
-            Target::Varying { address, arms, is_tested } => Target::Varying { address: self.simple(address), arms, is_tested },
+            Target::Varying { address, arms, is_tested } => {
+                Target::Varying { address: self.simple(address), arms, is_tested }
+            }
             Target::Linear(address) => Target::Linear(self.simple(address)),
             fixed => fixed,
         }
     }
 
     fn may_overlap(&self, at: usize) -> bool {
-        self.site(at, Side::Read).zip(self.site(at, Side::Write)).is_some_and(|(from, to)| from.overlaps(to))
+        self.site(at, Side::Read)
+            .zip(self.site(at, Side::Write))
+            .is_some_and(|(from, to)| from.overlaps(to))
     }
 
     fn unrolled(&mut self, at: usize, source: &Source, to: &Target, count: u64) {
         let site = &self.instance.sites[&(at, Side::Write)];
         let is_read_anyway = self.site(at, Side::Read).is_some_and(|it| !it.external.is_empty());
-        let needed = Vec::from_iter((0..count).filter(|&it| is_read_anyway || self.emitter.demand.needs(site, it)));
+        let needed = Vec::from_iter(
+            (0..count).filter(|&it| is_read_anyway || self.emitter.demand.needs(site, it)),
+        );
         let starts_part = |offset: u64| match *to {
-            Target::Fixed(base, start) => self.objects().extents(base, start + offset, start + offset + 1).any(|it| it.start == start + offset),
+            Target::Fixed(base, start) => self
+                .objects()
+                .extents(base, start + offset, start + offset + 1)
+                .any(|it| it.start == start + offset),
             _ => false,
         };
         let is_scalar = |offset: u64| match *to {
@@ -108,7 +117,8 @@ impl Body<'_, '_> {
 
     fn repeated(&mut self, byte: Expr, bytes: u8) -> Expr {
         let wide = self.cast(byte, IntType::unsigned(bytes));
-        let shifted = (1..bytes).map(|it| with_constant(self.types(), BinaryOp::Shl, wide.clone(), 8 * u64::from(it)));
+        let shifted = (1..bytes)
+            .map(|it| with_constant(self.types(), BinaryOp::Shl, wide.clone(), 8 * u64::from(it)));
         shifted.fold(wide.clone(), |all, next| binary(self.types(), BinaryOp::Or, all, next))
     }
 
@@ -117,8 +127,12 @@ impl Body<'_, '_> {
         let ty = self.array_type(count);
         let Some(to) = self.only_place(to, ty) else { return false };
         let statement = match source {
-            Source::Memory(from) => self.only_place(from, ty).map(|from| StmtKind::Copy { to, from }),
-            Source::Byte(byte) => matches!(byte.kind, ExprKind::Const(0)).then_some(StmtKind::Clear(to)),
+            Source::Memory(from) => {
+                self.only_place(from, ty).map(|from| StmtKind::Copy { to, from })
+            }
+            Source::Byte(byte) => {
+                matches!(byte.kind, ExprKind::Const(0)).then_some(StmtKind::Clear(to))
+            }
         };
         statement.map(|it| self.emit(it)).is_some()
     }
@@ -126,7 +140,11 @@ impl Body<'_, '_> {
     fn in_loop(&mut self, at: usize, source: &Source, to: &Target, count: Expr) {
         let bytes = self.types().size(count.ty) as u8;
         let to = self.varying(at, Side::Write, to);
-        let from = if let Source::Memory(from) = source { Some(self.varying(at, Side::Read, from)) } else { None };
+        let from = if let Source::Memory(from) = source {
+            Some(self.varying(at, Side::Read, from))
+        } else {
+            None
+        };
         let is_downwards = match &from {
             Some(from) if self.may_overlap(at) => self.is_downwards(at, from, &to),
             _ => self.constant(0, 1),
@@ -143,7 +161,9 @@ impl Body<'_, '_> {
                 ExprKind::Const(0) => read(done.clone()),
                 _ => {
                     let step = this.temporary(done.ty);
-                    let set = |value| move |this: &mut Self| this.emit(StmtKind::Assign(this.local(step), value));
+                    let set = |value| {
+                        move |this: &mut Self| this.emit(StmtKind::Assign(this.local(step), value))
+                    };
                     this.choose(is_downwards, set(from_end), set(read(done.clone())));
                     read(this.local(step))
                 }
@@ -166,14 +186,22 @@ impl Body<'_, '_> {
     /// A loop steps even from a fixed start.
     fn varying(&mut self, at: usize, side: Side, target: &Target) -> Target {
         let Target::Fixed(base, start) = *target else { return target.clone() };
-        let bytes = self.emitter.plan.address_bytes(self.site(at, Side::Read), self.site(at, Side::Write));
+        let bytes =
+            self.emitter.plan.address_bytes(self.site(at, Side::Read), self.site(at, Side::Write));
         let arms: Vec<Arm> = self.objects().arms(&self.instance.sites[&(at, side)]);
-        Target::Varying { address: self.constant(self.objects().number(base, start), bytes), arms, is_tested: false }
+        Target::Varying {
+            address: self.constant(self.objects().number(base, start), bytes),
+            arms,
+            is_tested: false,
+        }
     }
 
     fn is_downwards(&mut self, at: usize, from: &Target, to: &Target) -> Expr {
-        let [from_starts, to_starts] = [Side::Read, Side::Write].map(|side| &self.instance.sites[&(at, side)].starts);
-        if let Some(is_higher) = to_starts.compare(Comparison::Gt, IntType::unsigned(8), from_starts).as_number() {
+        let [from_starts, to_starts] =
+            [Side::Read, Side::Write].map(|side| &self.instance.sites[&(at, side)].starts);
+        if let Some(is_higher) =
+            to_starts.compare(Comparison::Gt, IntType::unsigned(8), from_starts).as_number()
+        {
             return self.constant(is_higher, 1);
         }
         let [from, to] = [from, to].map(|target| match target {
@@ -200,14 +228,19 @@ impl Body<'_, '_> {
         let fresh = Vec::from_iter(self.instance.fresh.iter().filter(is_needed).copied());
         let (Some(&first), Some(&last)) = (fresh.first(), fresh.last()) else { return };
         for extent in self.objects().extents(base, first, last + 1) {
-            let inside = Vec::from_iter(fresh.iter().copied().filter(|it| (extent.start..extent.end).contains(it)));
+            let inside = Vec::from_iter(
+                fresh.iter().copied().filter(|it| (extent.start..extent.end).contains(it)),
+            );
             let (Some(&start), Some(&last)) = (inside.first(), inside.last()) else { continue };
             let Object { role, ref home, .. } = self.objects().objects[extent.object];
             if matches!(home, Home::Shared(_)) && self.emitter.facts.is_first(self.id) {
                 continue;
             }
             if role == Role::Scalar {
-                let (place, zero) = (self.object(extent.object), self.constant(0, (extent.end - extent.start) as u8));
+                let (place, zero) = (
+                    self.object(extent.object),
+                    self.constant(0, (extent.end - extent.start) as u8),
+                );
                 self.emit(StmtKind::Assign(place, zero));
             } else {
                 let ty = self.array_type(last + 1 - start);

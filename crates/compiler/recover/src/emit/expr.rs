@@ -20,8 +20,10 @@ impl Body<'_, '_> {
             Form::Computed(int) => int,
         };
         let wanted = narrow::operands(self.function, node, int);
-        let mut operands = Vec::from_iter(wanted.map(|(operand, bytes)| self.expr(operand, bytes))).into_iter();
-        let mut next = |this: &mut Self, int| this.cast(operands.next().expect("it has the operand"), int);
+        let mut operands =
+            Vec::from_iter(wanted.map(|(operand, bytes)| self.expr(operand, bytes))).into_iter();
+        let mut next =
+            |this: &mut Self, int| this.cast(operands.next().expect("it has the operand"), int);
         let value = match kind {
             Kind::Var(var) => {
                 let kept = self.variables[var].map(|local| read(self.local(local)));
@@ -38,7 +40,8 @@ impl Body<'_, '_> {
             }
             Kind::Binary(op, ..) => {
                 let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::Shr);
-                let (left, right) = (next(self, int), next(self, if is_shift { IntType::U8 } else { int }));
+                let (left, right) =
+                    (next(self, int), next(self, if is_shift { IntType::U8 } else { int }));
                 match op {
                     BinaryOp::Add | BinaryOp::Sub => self.sum(op, left, right),
                     _ => self.operation(node, op, left, right),
@@ -46,12 +49,13 @@ impl Body<'_, '_> {
             }
             Kind::Compare(comparison, tested, _) => match (next(self, int), next(self, int)) {
                 (truth, Expr { kind: ExprKind::Const(0), .. })
-                    if comparison == Comparison::Ne && Value::between(0, 1).covers(&self.instance.nodes[tested]) =>
+                    if comparison == Comparison::Ne
+                        && Value::between(0, 1).covers(&self.instance.nodes[tested]) =>
                 {
                     truth
                 }
                 (left, right) => self.compare(comparison, left, right),
-            }
+            },
             Kind::Cast(_) => next(self, int),
             Kind::Const(_) | Kind::Frame => unreachable!("it has one value"),
         };
@@ -77,12 +81,22 @@ impl Body<'_, '_> {
     }
 
     /// The low `bytes` of one of `values`, of which `kept` has all that the window needs.
-    pub(super) fn widened(&mut self, kept: Option<Expr>, values: &Value, int: IntType, bytes: u8) -> Expr {
+    pub(super) fn widened(
+        &mut self,
+        kept: Option<Expr>,
+        values: &Value,
+        int: IntType,
+        bytes: u8,
+    ) -> Expr {
         match kept {
-            Some(kept) if self.types().size(kept.ty) >= bytes.into() => self.cast(kept, IntType::unsigned(bytes)),
+            Some(kept) if self.types().size(kept.ty) >= bytes.into() => {
+                self.cast(kept, IntType::unsigned(bytes))
+            }
             _ => {
                 let window = Window::of(values, int, bytes);
-                let low = kept.filter(|_| window.bytes > 0).map(|it| self.cast(it, IntType::unsigned(window.bytes)));
+                let low = kept
+                    .filter(|_| window.bytes > 0)
+                    .map(|it| self.cast(it, IntType::unsigned(window.bytes)));
                 self.extended(low, window, bytes)
             }
         }
@@ -116,7 +130,10 @@ impl Body<'_, '_> {
     pub(super) fn cast(&mut self, value: Expr, int: IntType) -> Expr {
         let ty = self.program().types.int(int);
         match value.kind {
-            ExprKind::Cast(inner) if self.types().size(value.ty) >= int.bytes.into() && self.types().pointee(inner.ty).is_none() => {
+            ExprKind::Cast(inner)
+                if self.types().size(value.ty) >= int.bytes.into()
+                    && self.types().pointee(inner.ty).is_none() =>
+            {
                 self.cast(*inner, int)
             }
             _ => construct::cast(self.types(), value, ty),
@@ -136,12 +153,20 @@ impl Body<'_, '_> {
     /// It drops the masks with which LLVM keeps a narrow value in 32 bits, where they change nothing.
     fn operation(&mut self, node: Node, op: BinaryOp, left: Expr, right: Expr) -> Expr {
         let mask = self.types().as_int(left.ty).mask();
-        let Kind::Binary(_, operand, _) = self.function.kind(node) else { unreachable!("it has two operands") };
+        let Kind::Binary(_, operand, _) = self.function.kind(node) else {
+            unreachable!("it has two operands")
+        };
         match (op, &left.kind, &right.kind) {
-            (BinaryOp::And, _, &ExprKind::Const(kept)) if self.instance.nodes[operand].possible_bits() & mask & !kept == 0 => left,
-            (BinaryOp::Shr, ExprKind::Binary(BinaryOp::And, inner, kept), &ExprKind::Const(count @ ..64))
-                if matches!(kept.kind, ExprKind::Const(kept) if (mask & !kept) >> count == 0) =>
+            (BinaryOp::And, _, &ExprKind::Const(kept))
+                if self.instance.nodes[operand].possible_bits() & mask & !kept == 0 =>
             {
+                left
+            }
+            (
+                BinaryOp::Shr,
+                ExprKind::Binary(BinaryOp::And, inner, kept),
+                &ExprKind::Const(count @ ..64),
+            ) if matches!(kept.kind, ExprKind::Const(kept) if (mask & !kept) >> count == 0) => {
                 construct::binary(self.types(), op, (**inner).clone(), right)
             }
             _ => construct::binary(self.types(), op, left, right),
@@ -152,7 +177,11 @@ impl Body<'_, '_> {
     pub(super) fn sum(&mut self, op: BinaryOp, left: Expr, right: Expr) -> Expr {
         let bytes = self.types().size(left.ty) as u8;
         let ((left, first), (right, second)) = (split_constant(left), split_constant(right));
-        let total = if op == BinaryOp::Add { first.wrapping_add(second) } else { first.wrapping_sub(second) };
+        let total = if op == BinaryOp::Add {
+            first.wrapping_add(second)
+        } else {
+            first.wrapping_sub(second)
+        };
         let variable = match (left, right) {
             (Some(left), Some(right)) => construct::binary(self.types(), op, left, right),
             (None, Some(right)) if op == BinaryOp::Sub => {
@@ -173,7 +202,9 @@ impl Body<'_, '_> {
         let total = bits.wrapping_add(step) & int.mask();
         match (variable, int.value(total)) {
             (None, _) => self.constant(total, int.bytes),
-            (Some(it), ..0) => construct::with_constant(self.types(), BinaryOp::Sub, it, total.wrapping_neg()),
+            (Some(it), ..0) => {
+                construct::with_constant(self.types(), BinaryOp::Sub, it, total.wrapping_neg())
+            }
             (Some(it), 0..) => construct::with_constant(self.types(), BinaryOp::Add, it, total),
         }
     }
@@ -183,7 +214,9 @@ impl Body<'_, '_> {
 pub fn split_constant(value: Expr) -> (Option<Expr>, u64) {
     match value.kind {
         ExprKind::Const(bits) => (None, bits),
-        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), inner, step) if let ExprKind::Const(step) = step.kind => {
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), inner, step)
+            if let ExprKind::Const(step) = step.kind =>
+        {
             (Some(*inner), if op == BinaryOp::Add { step } else { step.wrapping_neg() })
         }
         _ => (Some(value), 0),

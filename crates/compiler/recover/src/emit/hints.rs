@@ -13,7 +13,12 @@ use crate::value::MAX_PIECES;
 const UNITS: [&str; 4] = ["cycles", "ns", "us", "ms"];
 
 impl Body<'_, '_> {
-    pub(super) fn hint(&mut self, at: usize, hint: Hint, operands: &[Node]) -> Result<(), Diagnostic> {
+    pub(super) fn hint(
+        &mut self,
+        at: usize,
+        hint: Hint,
+        operands: &[Node],
+    ) -> Result<(), Diagnostic> {
         let time = |this: &Self| this.time(this.operand(operands[0])?, operands[1]);
         let note = match hint {
             Hint::Delay => return self.delay(operands),
@@ -28,7 +33,8 @@ impl Body<'_, '_> {
     }
 
     fn operand(&self, node: Node) -> Result<u64, Diagnostic> {
-        constant(self.instance, self.function, node).ok_or_else(|| self.wrong("this import takes only constants"))
+        constant(self.instance, self.function, node)
+            .ok_or_else(|| self.wrong("this import takes only constants"))
     }
 
     fn time(&self, count: u64, unit: Node) -> Result<Duration, Diagnostic> {
@@ -45,7 +51,9 @@ impl Body<'_, '_> {
     fn delay(&mut self, operands: &[Node]) -> Result<(), Diagnostic> {
         let counts = &self.instance.nodes[operands[0]];
         let counts: Vec<_> = match counts.count() {
-            count if (2..=MAX_PIECES as u64).contains(&count) => counts.members().map(|it| it.1).collect(),
+            count if (2..=MAX_PIECES as u64).contains(&count) => {
+                counts.members().map(|it| it.1).collect()
+            }
             _ => vec![self.operand(operands[0])?],
         };
         let times = counts.into_iter().map(|count| Ok((count, self.time(count, operands[1])?)));
@@ -58,9 +66,18 @@ impl Body<'_, '_> {
 
     fn pad_to_one_of(&mut self, count: &Expr, times: &[(u64, Duration)]) {
         let [(bits, time), ref rest @ ..] = *times else { return };
-        let is_this = if rest.is_empty() { self.constant(1, 1) } else { self.compare_with(Comparison::Eq, count.clone(), bits) };
-        let notes = [Note::PadBegin(Padding { time, is_round: false, is_minimum: false }), Note::PadRest, Note::PadEnd];
-        let pad = |this: &mut Self| notes.into_iter().for_each(|note| this.emit(StmtKind::Note(note)));
+        let is_this = if rest.is_empty() {
+            self.constant(1, 1)
+        } else {
+            self.compare_with(Comparison::Eq, count.clone(), bits)
+        };
+        let notes = [
+            Note::PadBegin(Padding { time, is_round: false, is_minimum: false }),
+            Note::PadRest,
+            Note::PadEnd,
+        ];
+        let pad =
+            |this: &mut Self| notes.into_iter().for_each(|note| this.emit(StmtKind::Note(note)));
         self.choose(is_this, pad, |this| this.pad_to_one_of(count, rest));
     }
 
@@ -75,12 +92,17 @@ impl Body<'_, '_> {
             _ => false,
         };
         let is_entry = |it: usize| match &code[it].op {
-            Op::Hint(Hint::LoopEnter, tags) => constant(self.instance, self.function, tags[0]) == Some(tag),
+            Op::Hint(Hint::LoopEnter, tags) => {
+                constant(self.instance, self.function, tags[0]) == Some(tag)
+            }
             _ => false,
         };
         let head = (0..at).rfind(encloses).filter(|&it| matches!(code[it].op, Op::Loop));
-        let is_bounded = head.is_some_and(|head| (0..head).any(is_entry) && !(head..self.flow.partner[head]).any(is_entry));
-        let is_first = !self.statements.iter().any(|it| matches!(it.kind, StmtKind::Note(Note::Rounds(_))));
+        let is_bounded = head.is_some_and(|head| {
+            (0..head).any(is_entry) && !(head..self.flow.partner[head]).any(is_entry)
+        });
+        let is_first =
+            !self.statements.iter().any(|it| matches!(it.kind, StmtKind::Note(Note::Rounds(_))));
         if is_bounded && is_first {
             self.emit(StmtKind::Note(Note::Rounds(most as u32)));
         }

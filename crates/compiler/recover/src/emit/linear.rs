@@ -2,7 +2,9 @@
 
 use lockstep_diagnostics::Diagnostic;
 use lockstep_source::construct::binary;
-use lockstep_source::{BinaryOp, Cause, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind, TypeId};
+use lockstep_source::{
+    BinaryOp, Cause, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind, TypeId,
+};
 
 use super::access::Target;
 use super::body::Body;
@@ -17,7 +19,13 @@ impl<'a> Body<'_, 'a> {
         linear
     }
 
-    pub(super) fn linear_target(&mut self, linear: &Linear, at: usize, base: Expr, offset: u32) -> Result<Target, Diagnostic> {
+    pub(super) fn linear_target(
+        &mut self,
+        linear: &Linear,
+        at: usize,
+        base: Expr,
+        offset: u32,
+    ) -> Result<Target, Diagnostic> {
         let offset = u64::from(offset);
         let base = self.simple(base);
         if let Some(limit) = linear.limit {
@@ -39,14 +47,19 @@ impl<'a> Body<'_, 'a> {
     fn outside(&mut self, linear: &Linear, address: u64) -> Result<Option<Target>, Diagnostic> {
         let memory = &self.emitter.prepared.input.memory;
         let is_external = address <= u16::MAX.into();
-        if is_external && linear.devices.is_some_and(|end| address >= end || linear.start > u16::MAX.into()) {
+        if is_external
+            && linear.devices.is_some_and(|end| address >= end || linear.start > u16::MAX.into())
+        {
             let address = self.constant(address, 2);
             return Ok(Some(self.external(address)));
         }
         if address >= memory.declared {
             return Ok(None);
         }
-        let message = format!("this access to {address:#x} lies beyond the {} bytes of linear memory", linear.room.bytes);
+        let message = format!(
+            "this access to {address:#x} lies beyond the {} bytes of linear memory",
+            linear.room.bytes
+        );
         let advice = "for a device in external RAM, use the imports `xdata_read` and `xdata_write`";
         if memory.linked.is_some() {
             let error = Diagnostic::error("linear-memory", message).at(self.span);
@@ -80,9 +93,14 @@ impl<'a> Body<'_, 'a> {
         let is_linked = self.emitter.prepared.input.memory.linked.is_some();
         let tests = match end.and_then(|end| end.checked_sub(low)) {
             Some(size) => {
-                let (size, above) = (self.constant(size, 4), self.plus(base.clone(), low.wrapping_neg()));
+                let (size, above) =
+                    (self.constant(size, 4), self.plus(base.clone(), low.wrapping_neg()));
                 let room = binary(self.types(), BinaryOp::Sub, size.clone(), count.clone());
-                [self.compare(Comparison::Gt, count.clone(), size), self.compare(Comparison::Gt, above, room)].into()
+                [
+                    self.compare(Comparison::Gt, count.clone(), size),
+                    self.compare(Comparison::Gt, above, room),
+                ]
+                .into()
             }
             None => vec![self.constant(1, 1)],
         };
@@ -101,23 +119,42 @@ impl<'a> Body<'_, 'a> {
         let room = self.window().room;
         self.stored(Stored::Memory, |this| {
             let array = this.array("memory".to_owned(), vec![0; room.bytes.max(1) as usize]);
-            if room.is_in_place { Global { space: Some(Space::Xdata), address: Some(0), ..array } } else { array }
+            if room.is_in_place {
+                Global { space: Some(Space::Xdata), address: Some(0), ..array }
+            } else {
+                array
+            }
         })
     }
 
     pub(super) fn in_window(&mut self, address: Expr, ty: TypeId) -> Place {
         let memory = self.memory();
         // Devices lie beyond the array's end.
-        if self.window().wraps { self.in_external(address, ty) } else { self.in_array(memory, address, ty) }
+        if self.window().wraps {
+            self.in_external(address, ty)
+        } else {
+            self.in_array(memory, address, ty)
+        }
     }
 
     pub(super) fn copy_segments(&mut self) {
         let Plan::Linear(linear) = self.emitter.plan else { return };
-        for (number, segment) in self.emitter.prepared.input.memory.segments.iter().enumerate().filter(|_| linear.room.bytes > 0) {
-            let from = self.stored(Stored::Segment(number), |this| {
-                Global { read_only: true, ..this.array(format!("data{number}"), segment.bytes.clone()) }
+        for (number, segment) in self
+            .emitter
+            .prepared
+            .input
+            .memory
+            .segments
+            .iter()
+            .enumerate()
+            .filter(|_| linear.room.bytes > 0)
+        {
+            let from = self.stored(Stored::Segment(number), |this| Global {
+                read_only: true,
+                ..this.array(format!("data{number}"), segment.bytes.clone())
             });
-            let (memory, index) = (self.memory(), self.constant(u64::from(segment.address) - linear.start, 2));
+            let (memory, index) =
+                (self.memory(), self.constant(u64::from(segment.address) - linear.start, 2));
             let to = self.in_array(memory, index, from.ty);
             self.emit(StmtKind::Copy { to, from });
         }

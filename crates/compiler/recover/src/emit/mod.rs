@@ -49,9 +49,15 @@ fn function_id(id: InstanceId) -> FuncId {
     FuncId::new(id.index())
 }
 
-pub fn emit(prepared: &Prepared, facts: &Facts, demand: &Demand, plan: &Plan) -> Result<Output, Diagnostic> {
+pub fn emit(
+    prepared: &Prepared,
+    facts: &Facts,
+    demand: &Demand,
+    plan: &Plan,
+) -> Result<Output, Diagnostic> {
     let old = &prepared.input.program;
-    let handler = |(handler, &root): (&Handler, _)| Handler { function: function_id(root), ..*handler };
+    let handler =
+        |(handler, &root): (&Handler, _)| Handler { function: function_id(root), ..*handler };
     let program = Program {
         types: old.types.clone(),
         globals: PrimaryMap::new(),
@@ -63,9 +69,16 @@ pub fn emit(prepared: &Prepared, facts: &Facts, demand: &Demand, plan: &Plan) ->
         is_shaped: prepared.input.memory.linked.is_some(),
         labels: PrimaryMap::new(),
     };
-    let output = Output { program, routines: Vec::new(), checks: FxHashSet::default(), always_traps: false, warnings: Vec::new() };
+    let output = Output {
+        program,
+        routines: Vec::new(),
+        checks: FxHashSet::default(),
+        always_traps: false,
+        warnings: Vec::new(),
+    };
     let rivals = Rivals::of(facts, demand);
-    let mut emitter = Emitter { prepared, facts, demand, plan, rivals, output, globals: FxHashMap::default() };
+    let mut emitter =
+        Emitter { prepared, facts, demand, plan, rivals, output, globals: FxHashMap::default() };
     for id in facts.instances.keys() {
         Body::write(&mut emitter, id)?;
     }
@@ -79,7 +92,12 @@ fn declarations(old: &Program, facts: &Facts) -> PrimaryMap<FuncId, Function> {
         let copy_of = firsts[instance.function];
         firsts[instance.function].get_or_insert(function_id(id));
         let external_linkage = original.external_linkage && copy_of.is_none();
-        Function { copy_of, external_linkage, thread: function_id(facts.roots[0]), ..original.clone() }
+        Function {
+            copy_of,
+            external_linkage,
+            thread: function_id(facts.roots[0]),
+            ..original.clone()
+        }
     };
     facts.instances.iter().map(declare).collect()
 }

@@ -7,7 +7,9 @@
 //! The passes on the source tree then see the shapes and the sizes that they know from C.
 
 use cranelift_entity::SecondaryMap;
-use lockstep_source::{Block, Expr, ExprKind, LocalId, Place, PlaceKind, Stmt, StmtKind, walk_block, walk_block_mut};
+use lockstep_source::{
+    Block, Expr, ExprKind, LocalId, Place, PlaceKind, Stmt, StmtKind, walk_block, walk_block_mut,
+};
 
 /// Later passes recurse on an expression.
 const MAX_NODES: usize = 48;
@@ -18,11 +20,15 @@ pub fn nest(body: &mut Block, parameters: &[LocalId]) {
     parameters.iter().for_each(|&local| mentions[local] += 1);
     walk_block(body, &mut |stmt| {
         stmt.walk_exprs(&mut |expr| match &expr.kind {
-            ExprKind::Read(place) | ExprKind::AddressOf(place) => as_local(place).into_iter().for_each(|it| mentions[it] += 1),
+            ExprKind::Read(place) | ExprKind::AddressOf(place) => {
+                as_local(place).into_iter().for_each(|it| mentions[it] += 1)
+            }
             _ => {}
         });
         match &stmt.kind {
-            StmtKind::Assign(place, _) => as_local(place).into_iter().for_each(|it| mentions[it] += 1),
+            StmtKind::Assign(place, _) => {
+                as_local(place).into_iter().for_each(|it| mentions[it] += 1)
+            }
             StmtKind::Call(call) => call.results.iter().for_each(|&it| mentions[it] += 1),
             _ => {}
         }
@@ -62,9 +68,12 @@ fn can_wait(value: &Expr, user: &Stmt) -> bool {
 /// Returns whether the statement reads the local.
 fn substitute(stmt: &mut Stmt, local: LocalId, value: &Expr) -> bool {
     match &mut stmt.kind {
-        StmtKind::Assign(place, expr) => in_expr(expr, local, value) || in_place(place, local, value),
+        StmtKind::Assign(place, expr) => {
+            in_expr(expr, local, value) || in_place(place, local, value)
+        }
         StmtKind::If { condition: expr, .. } | StmtKind::Halt(expr) => in_expr(expr, local, value),
-        StmtKind::Return(values) | StmtKind::Call(lockstep_source::Call { arguments: values, .. }) => {
+        StmtKind::Return(values)
+        | StmtKind::Call(lockstep_source::Call { arguments: values, .. }) => {
             values.iter_mut().any(|expr| in_expr(expr, local, value))
         }
         _ => false,

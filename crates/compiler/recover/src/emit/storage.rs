@@ -75,18 +75,34 @@ impl Body<'_, '_> {
         let (span, input) = (self.span, self.emitter.prepared.input);
         match *home {
             Home::Local(_, offset) => {
-                let new = || self.locals.push(Local { name: format!("frame_{offset}"), ..Local::temporary(ty, span) });
+                let new = || {
+                    self.locals.push(Local {
+                        name: format!("frame_{offset}"),
+                        ..Local::temporary(ty, span)
+                    })
+                };
                 let local = *self.frame.entry(id).or_insert_with(new);
                 self.local(local)
             }
             Home::Static(address) => self.stored(Stored::Object(id), |_| {
                 let bytes = (address..address + size).map(|it| input.memory.first_byte(it as u32));
-                let variable = Global::variable(input.memory.name_at(address as u32), ty, bytes.collect(), span);
+                let variable = Global::variable(
+                    input.memory.name_at(address as u32),
+                    ty,
+                    bytes.collect(),
+                    span,
+                );
                 Global { read_only: role == Role::Table, ..variable }
             }),
             Home::Shared(ref frames) => self.stored(Stored::Object(id), |this| {
-                let owner = &input.program.functions[this.emitter.facts.instances[frames[0]].function];
-                Global::variable(format!("{}.frame", owner.name), ty, vec![0; size as usize], owner.span)
+                let owner =
+                    &input.program.functions[this.emitter.facts.instances[frames[0]].function];
+                Global::variable(
+                    format!("{}.frame", owner.name),
+                    ty,
+                    vec![0; size as usize],
+                    owner.span,
+                )
             }),
         }
     }

@@ -35,7 +35,8 @@ impl Reach {
     }
 
     fn moved(&self, step: u64) -> Self {
-        let moved = |piece: &Piece| Piece { low: piece.low + step, high: piece.high + step, ..*piece };
+        let moved =
+            |piece: &Piece| Piece { low: piece.low + step, high: piece.high + step, ..*piece };
         Self { starts: self.starts.iter().map(moved).collect(), ..*self }
     }
 
@@ -46,13 +47,25 @@ impl Reach {
 
 impl Executor<'_> {
     /// `values` are those of its operands. Returns whether a run can go on.
-    pub(super) fn access(&mut self, scope: Scope, at: usize, values: &[Value], state: &mut State) -> Result<bool> {
+    pub(super) fn access(
+        &mut self,
+        scope: Scope,
+        at: usize,
+        values: &[Value],
+        state: &mut State,
+    ) -> Result<bool> {
         let function = scope.function;
         let span = function.code[at].span;
         let (count, to, from) = match function.code[at].op {
-            Op::Load(var, from) => (Value::number(function.variables[var].int.bytes.into()), None, Some(from)),
-            Op::Store(to, value) => (Value::number(function.int(value).bytes.into()), Some(to), None),
-            Op::Copy { to, from, count } => (self.sharpest(scope, state, count), Some(to), Some(from)),
+            Op::Load(var, from) => {
+                (Value::number(function.variables[var].int.bytes.into()), None, Some(from))
+            }
+            Op::Store(to, value) => {
+                (Value::number(function.int(value).bytes.into()), Some(to), None)
+            }
+            Op::Copy { to, from, count } => {
+                (self.sharpest(scope, state, count), Some(to), Some(from))
+            }
             Op::Fill { to, count, .. } => (self.sharpest(scope, state, count), Some(to), None),
             _ => unreachable!("it is no access"),
         };
@@ -73,15 +86,23 @@ impl Executor<'_> {
             (op, from, Some(to)) => {
                 let parts = match op {
                     Op::Store(..) => vec![(0, values[1].clone(), most as u8)],
-                    _ if least == most && most <= MAX_DETAILED => self.read_parts(&to, from.as_ref(), &values[1], most, state),
+                    _ if least == most && most <= MAX_DETAILED => {
+                        self.read_parts(&to, from.as_ref(), &values[1], most, state)
+                    }
                     _ => Vec::new(),
                 };
                 let is_silent = self.is_silent(scope, at, &to, &parts, state);
-                self.facts.instances[scope.id].sites.get_mut(&(at, Side::Write)).expect("it is recorded").is_silent &= is_silent;
+                self.facts.instances[scope.id]
+                    .sites
+                    .get_mut(&(at, Side::Write))
+                    .expect("it is recorded")
+                    .is_silent &= is_silent;
                 for (offset, value, bytes) in parts.iter().filter(|_| !is_silent) {
                     self.store(&to.moved(*offset), value, *bytes, true, state);
                 }
-                let vague = parts.is_empty().then(|| self.move_any(&to, from.as_ref(), &values[1], &count, state));
+                let vague = parts
+                    .is_empty()
+                    .then(|| self.move_any(&to, from.as_ref(), &values[1], &count, state));
                 let mut stored = parts.iter().map(|part| &part.1).chain(&vague);
                 if to.is_external && stored.any(|value| self.statics.is_for_hardware(value)) {
                     return give_up(Obstacle::Hardware, span);
@@ -93,39 +114,62 @@ impl Executor<'_> {
     }
 
     /// Finds where an access of `least` to `most` bytes may start, and records that.
-    fn reach(&mut self, scope: Scope, key: (usize, Side), address: Address, (least, most): (u64, u64), state: &State) -> Result<Reach> {
+    fn reach(
+        &mut self,
+        scope: Scope,
+        key: (usize, Side),
+        address: Address,
+        (least, most): (u64, u64),
+        state: &State,
+    ) -> Result<Reach> {
         let span = scope.function.code[key.0].span;
         let base = self.sharpest(scope, state, address.base);
         let offset = u64::from(address.offset);
         let is_inside = |(_, high): (u64, u64)| high + offset + most <= self.statics.end;
-        if !self.statics.is_linked && !address.is_external && !base.bounds().is_some_and(is_inside) {
+        if !self.statics.is_linked && !address.is_external && !base.bounds().is_some_and(is_inside)
+        {
             return give_up(Obstacle::UnknownAddress, span);
         }
         let addresses = base.binary(BinaryOp::Add, U32, &Value::number(offset));
         let is_literal = scope.function.as_const(address.base).is_some();
         let Located { memory, external, is_tested } = match address.is_external {
             _ if most == 0 => Located::default(),
-            true => Located { external: addresses.cast(U32, IntType::U16).pieces().to_vec(), ..Located::default() },
+            true => Located {
+                external: addresses.cast(U32, IntType::U16).pieces().to_vec(),
+                ..Located::default()
+            },
             false => self.locate(&addresses, least.max(1), is_literal, state, span)?,
         };
-        if most > super::locate::MAX_REACH && !self.statics.is_end_known && memory.iter().any(|it| it.base == Base::Number) {
+        if most > super::locate::MAX_REACH
+            && !self.statics.is_end_known
+            && memory.iter().any(|it| it.base == Base::Number)
+        {
             return give_up(Obstacle::UnknownAddress, span);
         }
-        let bytes: Vec<_> = memory.iter().flat_map(|&it| covered(it, most, self.end_of(it.base))).collect();
-        let site = self.facts.instances[scope.id].sites.entry(key).or_insert_with(|| Site { is_silent: true, ..Site::default() });
+        let bytes: Vec<_> =
+            memory.iter().flat_map(|&it| covered(it, most, self.end_of(it.base))).collect();
+        let site = self.facts.instances[scope.id]
+            .sites
+            .entry(key)
+            .or_insert_with(|| Site { is_silent: true, ..Site::default() });
         let add = |all: &mut Value, piece: Piece| _ = all.join_within(&piece.into(), SITE_PIECES);
         memory.iter().for_each(|&piece| add(&mut site.starts, piece));
         bytes.into_iter().for_each(|piece| add(&mut site.bytes, piece));
-        let outside = external.iter().filter(|it| it.base == Base::Number).flat_map(|&it| covered(it, most, 1 << 16));
+        let outside = external
+            .iter()
+            .filter(|it| it.base == Base::Number)
+            .flat_map(|&it| covered(it, most, 1 << 16));
         outside.for_each(|piece| add(&mut site.external, piece));
         site.is_tested |= is_tested && least > 0;
         Ok(Reach { starts: memory, is_external: !external.is_empty() })
     }
 
     fn load(&mut self, from: &Reach, bytes: u8, state: &State) -> Value {
-        let mut all = if from.is_external { Value::any(IntType::unsigned(bytes)) } else { Value::default() };
+        let mut all =
+            if from.is_external { Value::any(IntType::unsigned(bytes)) } else { Value::default() };
         for &piece in &from.starts {
-            let is_written = |area: &Area| area.is_written(piece.low, piece.high + u64::from(bytes) - 1);
+            let is_written =
+                |area: &Area| area.is_written(piece.low, piece.high + u64::from(bytes) - 1);
             let is_table = piece.base == Base::Number
                 && piece.count() >= MIN_TABLE
                 && !self.sharing.assumed.iter().chain([&state.statics]).any(is_written);
@@ -152,11 +196,15 @@ impl Executor<'_> {
             return cell.value;
         }
         let first = self.first_values();
-        let others = self.sharing.assumed.iter().enumerate().filter(|&(thread, _)| thread != self.thread);
-        let writers: Vec<_> = others.map(|it| it.1).filter(|area| area.is_written(address, end - 1)).collect();
+        let others =
+            self.sharing.assumed.iter().enumerate().filter(|&(thread, _)| thread != self.thread);
+        let writers: Vec<_> =
+            others.map(|it| it.1).filter(|area| area.is_written(address, end - 1)).collect();
         let read = |address, bytes| {
             let own = state.statics.read(address, bytes, &first).value;
-            writers.iter().fold(own, |all, area| all.joined(&area.read(address, bytes, &first).value))
+            writers
+                .iter()
+                .fold(own, |all, area| all.joined(&area.read(address, bytes, &first).value))
         };
         // Stores of different shapes may leave bytes of several threads side by side.
         let is_whole = |byte| self.sharing.shapes.get(&byte) == Some(&Some((address, bytes)));
@@ -175,14 +223,17 @@ impl Executor<'_> {
             for address in piece.members() {
                 self.work += 3;
                 match piece.base {
-                    _ if is_sure => area.write(address, Cell { value: value.clone(), bytes, is_fresh: false }),
+                    _ if is_sure => {
+                        area.write(address, Cell { value: value.clone(), bytes, is_fresh: false })
+                    }
                     Base::Number => area.write_perhaps(address, value, bytes, &first),
                     Base::Frame(_) => area.write_perhaps(address, value, bytes, &zeros),
                 }
                 if piece.base == Base::Number && self.sharing.stored.len() > 1 {
                     self.note_shape(address, bytes);
                     match self.can_be_interrupted(is_masked) {
-                        true => self.sharing.stored[self.thread].write_perhaps(address, value, bytes, &first),
+                        true => self.sharing.stored[self.thread]
+                            .write_perhaps(address, value, bytes, &first),
                         false => _ = self.sharing.withheld[self.thread].insert((address, bytes)),
                     }
                 }
@@ -199,7 +250,12 @@ impl Executor<'_> {
         let (first, Sharing { stored, withheld, .. }) = (self.first_values(), &mut self.sharing);
         for &(address, bytes) in &withheld[self.thread] {
             self.work += 3;
-            stored[self.thread].write_perhaps(address, &state.statics.read(address, bytes, &first).value, bytes, &first);
+            stored[self.thread].write_perhaps(
+                address,
+                &state.statics.read(address, bytes, &first).value,
+                bytes,
+                &first,
+            );
         }
     }
 
@@ -207,16 +263,29 @@ impl Executor<'_> {
         for byte in address..address + u64::from(bytes) {
             let is_new = !self.sharing.shapes.contains_key(&byte);
             let shape = self.sharing.shapes.entry(byte).or_insert(Some((address, bytes)));
-            self.sharing.has_new_shape |= is_new | shape.take_if(|it| *it != (address, bytes)).is_some();
+            self.sharing.has_new_shape |=
+                is_new | shape.take_if(|it| *it != (address, bytes)).is_some();
         }
     }
 
     /// Whether a frame holds these parts already. Where that is as it starts, its clearing may move to
     /// the function's start, so it must run whenever that does, or only once.
-    fn is_silent(&self, scope: Scope, at: usize, to: &Reach, parts: &[Part], state: &State) -> bool {
-        let Some((base @ Base::Frame(owner), start)) = to.single().filter(|_| !parts.is_empty()) else { return false };
+    fn is_silent(
+        &self,
+        scope: Scope,
+        at: usize,
+        to: &Reach,
+        parts: &[Part],
+        state: &State,
+    ) -> bool {
+        let Some((base @ Base::Frame(owner), start)) = to.single().filter(|_| !parts.is_empty())
+        else {
+            return false;
+        };
         let is_plain = |inst: &Inst| !matches!(inst.op, Op::If(_) | Op::Loop);
-        let may_move = owner == scope.id && (self.stack.len() == 2 && self.thread == 0 || scope.function.code[..at].iter().all(is_plain));
+        let may_move = owner == scope.id
+            && (self.stack.len() == 2 && self.thread == 0
+                || scope.function.code[..at].iter().all(is_plain));
         parts.iter().all(|(offset, value, bytes)| {
             let old = state.area(base).expect("it is active").read(start + offset, *bytes, &zeros);
             value.as_single().is_some() && old.value == *value && (may_move || !old.is_fresh)
@@ -224,16 +293,32 @@ impl Executor<'_> {
     }
 
     /// What a copy or a fill of a known length writes, in the parts that it was stored in.
-    fn read_parts(&mut self, to: &Reach, from: Option<&Reach>, byte: &Value, count: u64, state: &State) -> Vec<Part> {
+    fn read_parts(
+        &mut self,
+        to: &Reach,
+        from: Option<&Reach>,
+        byte: &Value,
+        count: u64,
+        state: &State,
+    ) -> Vec<Part> {
         let (mut parts, mut done) = (Vec::new(), 0);
         while done < count {
             let source = from.map(|from| from.moved(done));
-            let stored = source.as_ref().and_then(|it| it.starts.first()).and_then(|it| state.area(it.base)?.run(it.low));
+            let stored = source
+                .as_ref()
+                .and_then(|it| it.starts.first())
+                .and_then(|it| state.area(it.base)?.run(it.low));
             let aligned = source.as_ref().unwrap_or(&to.moved(done)).alignment() as u8;
-            let is_free = |source: &Reach, step: u8| source.starts.iter().all(|it| {
-                state.area(it.base).is_none_or(|area| area.run(it.low + u64::from(step)).is_none())
-            });
-            let unwritten = (1..aligned).take_while(|&step| source.as_ref().is_none_or(|it| is_free(it, step))).count();
+            let is_free = |source: &Reach, step: u8| {
+                source.starts.iter().all(|it| {
+                    state
+                        .area(it.base)
+                        .is_none_or(|area| area.run(it.low + u64::from(step)).is_none())
+                })
+            };
+            let unwritten = (1..aligned)
+                .take_while(|&step| source.as_ref().is_none_or(|it| is_free(it, step)))
+                .count();
             let bytes = u64::from(stored.unwrap_or(1 + unwritten as u8)).min(count - done) as u8;
             let value = match &source {
                 Some(source) => self.load(source, bytes, state),
@@ -246,14 +331,23 @@ impl Executor<'_> {
     }
 
     /// Any of the source's elements may go to any of the destination's.
-    fn move_any(&mut self, to: &Reach, from: Option<&Reach>, byte: &Value, count: &Value, state: &mut State) -> Value {
+    fn move_any(
+        &mut self,
+        to: &Reach,
+        from: Option<&Reach>,
+        byte: &Value,
+        count: &Value,
+        state: &mut State,
+    ) -> Value {
         let counts = Reach { starts: count.pieces().to_vec(), is_external: false };
-        let bytes = from.into_iter().chain([to, &counts]).map(Reach::alignment).min().expect("it has some");
+        let bytes =
+            from.into_iter().chain([to, &counts]).map(Reach::alignment).min().expect("it has some");
         let most = count.bounds().map_or(U32.mask(), |it| it.1);
         let elements = |this: &Self, reach: &Reach| {
             let spread = |it: &Piece| {
                 let last = this.end_of(it.base).checked_sub(bytes)?;
-                Piece::new(it.base, it.low, it.high + most.checked_sub(bytes)?, bytes).within(0, last)
+                Piece::new(it.base, it.low, it.high + most.checked_sub(bytes)?, bytes)
+                    .within(0, last)
             };
             Reach { starts: reach.starts.iter().filter_map(spread).collect(), ..*reach }
         };
@@ -268,15 +362,25 @@ impl Executor<'_> {
     }
 
     /// A table of slices has a length for each pointer. One state for each entry keeps the two together.
-    pub(super) fn split_by_entry(&mut self, scope: Scope, to: Var, from: Address, state: &State) -> Option<Vec<State>> {
+    pub(super) fn split_by_entry(
+        &mut self,
+        scope: Scope,
+        to: Var,
+        from: Address,
+        state: &State,
+    ) -> Option<Vec<State>> {
         let limit = self.effort.states as u64 / state.splits.max(1);
-        if scope.function.variables[to].int.bytes != 4 || scope.function.as_const(from.base).is_some() {
+        if scope.function.variables[to].int.bytes != 4
+            || scope.function.as_const(from.base).is_some()
+        {
             return None;
         }
-        let (low, high) = self.sharpest(scope, state, from.base).bounds().filter(|(low, high)| low < high)?;
+        let (low, high) =
+            self.sharpest(scope, state, from.base).bounds().filter(|(low, high)| low < high)?;
         let [low, high] = [low, high].map(|it| it + u64::from(from.offset));
         let segments = &self.prepared.input.memory.segments;
-        let is_initialised = segments.iter().any(|it| u64::from(it.address) <= low && high < it.end().into());
+        let is_initialised =
+            segments.iter().any(|it| u64::from(it.address) <= low && high < it.end().into());
         if !is_initialised || state.statics.is_written(low, high) {
             return None;
         }
@@ -284,7 +388,8 @@ impl Executor<'_> {
         let values = &state.get(index)?.value;
         let split = |(base, bits)| {
             let mut copy = State { splits: state.splits.max(1) * values.count(), ..state.clone() };
-            copy.get_mut(index).expect("it is live").value = values.meet(&Piece::single(base, bits).into());
+            copy.get_mut(index).expect("it is live").value =
+                values.meet(&Piece::single(base, bits).into());
             copy
         };
         Some(values.members().map(split).collect())

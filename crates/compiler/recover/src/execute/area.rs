@@ -39,7 +39,9 @@ impl Area {
     /// Whether anything has been written from `low` to `high`.
     pub fn is_written(&self, low: u64, high: u64) -> bool {
         self.pages.range(low / PAGE..=high / PAGE).any(|(&page, slots)| {
-            (page * PAGE..).zip(slots.iter()).any(|(at, slot)| slot.is_some() && (low..=high).contains(&at))
+            (page * PAGE..)
+                .zip(slots.iter())
+                .any(|(at, slot)| slot.is_some() && (low..=high).contains(&at))
         })
     }
 
@@ -105,13 +107,16 @@ impl Area {
             (Some(first), Some(second)) => !Rc::ptr_eq(first, second),
             _ => true,
         };
-        let mut pages: Vec<_> = ours.pages.keys().chain(other.pages.keys()).filter(differs).collect();
+        let mut pages: Vec<_> =
+            ours.pages.keys().chain(other.pages.keys()).filter(differs).collect();
         pages.sort_unstable();
         pages.dedup();
         let (mut has_grown, mut next) = (false, 0);
         for address in pages.into_iter().flat_map(|page| page * PAGE..(page + 1) * PAGE) {
             let is_same = match (ours.slot(address), other.slot(address)) {
-                (Some(first), Some(second)) => Rc::ptr_eq(&first.0, &second.0) && first.1 == second.1,
+                (Some(first), Some(second)) => {
+                    Rc::ptr_eq(&first.0, &second.0) && first.1 == second.1
+                }
                 (first, second) => first.is_none() && second.is_none(),
             };
             if address < next || is_same {
@@ -119,7 +124,8 @@ impl Area {
             }
             *work += 4;
             let bytes = ours.run(address).max(other.run(address)).expect("one is written");
-            let (mut cell, theirs) = (ours.read(address, bytes, first), other.read(address, bytes, first));
+            let (mut cell, theirs) =
+                (ours.read(address, bytes, first), other.read(address, bytes, first));
             let is_exact = ours.run(address) == Some(bytes);
             let grows = cell.value.widen(&theirs.value, IntType::unsigned(bytes), step)
                 | (theirs.is_fresh && !cell.is_fresh);
@@ -139,7 +145,9 @@ pub fn extract(value: &Value, bytes: u8, index: u8, length: u8) -> Value {
     let (whole, part) = (IntType::unsigned(bytes), IntType::unsigned(length));
     match index {
         0 => value.cast(whole, part),
-        _ => value.binary(BinaryOp::Shr, whole, &Value::number(8 * u64::from(index))).cast(whole, part),
+        _ => value
+            .binary(BinaryOp::Shr, whole, &Value::number(8 * u64::from(index)))
+            .cast(whole, part),
     }
 }
 

@@ -49,7 +49,11 @@ impl Executor<'_> {
     pub(super) fn instance(&mut self, identity: Identity) -> InstanceId {
         *self.instances.entry(identity).or_insert_with(|| {
             let function = &self.prepared.functions[identity.function];
-            self.facts.instances.push(Instance::new(identity.function, function, 1 << identity.thread))
+            self.facts.instances.push(Instance::new(
+                identity.function,
+                function,
+                1 << identity.thread,
+            ))
         })
     }
 
@@ -75,7 +79,12 @@ impl Executor<'_> {
             self.assign(inner, &mut state, var, value, None);
         }
         let mut exits = match self.stack.iter().position(|active| active.id == id) {
-            Some(depth) if state.frames.iter().any(|it| self.stack[depth..].iter().any(|active| active.id == it.0)) => {
+            Some(depth)
+                if state
+                    .frames
+                    .iter()
+                    .any(|it| self.stack[depth..].iter().any(|active| active.id == it.0)) =>
+            {
                 return give_up(Obstacle::RecursiveFrame, inst.span);
             }
             Some(depth) => self.recurse(depth, &state),
@@ -101,7 +110,9 @@ impl Executor<'_> {
             return Ok(first);
         }
         let earlier = self.choices.versions.get(&(caller, at)).copied();
-        let is_free = |&version: &u8| self.stack.iter().all(|it| it.identity != Identity { version, ..first });
+        let is_free = |&version: &u8| {
+            self.stack.iter().all(|it| it.identity != Identity { version, ..first })
+        };
         let Some(version) = (earlier.unwrap_or(0)..MAX_VERSIONS).find(is_free) else {
             self.choices.recursive.insert(function);
             self.choices.versions.clear();
@@ -147,7 +158,8 @@ impl Executor<'_> {
                 return Ok(Vec::from_iter(recursion.exit));
             }
             entry = recursion.entry.take().expect("it has been set");
-            self.stack[depth].recursion = Recursion { step: recursion.step + 1, has_grown: false, ..recursion };
+            self.stack[depth].recursion =
+                Recursion { step: recursion.step + 1, has_grown: false, ..recursion };
         }
     }
 

@@ -32,7 +32,13 @@ impl Executor<'_> {
         Ok(self.merge(exits, &scope.shape.addressing_results))
     }
 
-    fn run_range(&mut self, scope: Scope, start: usize, end: usize, waiting: &mut Waiting) -> Result<()> {
+    fn run_range(
+        &mut self,
+        scope: Scope,
+        start: usize,
+        end: usize,
+        waiting: &mut Waiting,
+    ) -> Result<()> {
         while let Some((&at, _)) = waiting.range(start..end).next() {
             let mut states = waiting.remove(&at).expect("it has just been found");
             if is_join(scope.function, at) {
@@ -50,7 +56,14 @@ impl Executor<'_> {
     }
 
     /// Goes on for as long as the state stays one, and meets no other.
-    fn run_straight(&mut self, scope: Scope, mut at: usize, end: usize, mut state: State, waiting: &mut Waiting) -> Result<()> {
+    fn run_straight(
+        &mut self,
+        scope: Scope,
+        mut at: usize,
+        end: usize,
+        mut state: State,
+        waiting: &mut Waiting,
+    ) -> Result<()> {
         loop {
             if self.work > self.effort.work {
                 return Err(Stop::OutOfWork);
@@ -92,7 +105,13 @@ impl Executor<'_> {
         merged
     }
 
-    fn run_loop(&mut self, scope: Scope, head: usize, mut states: Vec<State>, waiting: &mut Waiting) -> Result<()> {
+    fn run_loop(
+        &mut self,
+        scope: Scope,
+        head: usize,
+        mut states: Vec<State>,
+        waiting: &mut Waiting,
+    ) -> Result<()> {
         let again = scope.shape.flow.partner[head];
         let work_limit = self.work + self.effort.work / LOOP_SHARE;
         self.facts.instances[scope.id].reached.insert(head);

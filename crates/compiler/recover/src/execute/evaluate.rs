@@ -61,7 +61,12 @@ impl Executor<'_> {
             Kind::Unary(op, inner) => operand(inner).unary(op, int),
             Kind::Binary(op, left, right) => {
                 let value = operand(left).binary(op, int, &operand(right));
-                match value.as_single().is_none().then(|| divisor(scope.function, state, node)).flatten() {
+                match value
+                    .as_single()
+                    .is_none()
+                    .then(|| divisor(scope.function, state, node))
+                    .flatten()
+                {
                     Some(divisor) => value.meet(&Value::between(0, divisor - 1)),
                     None => value,
                 }
@@ -84,22 +89,39 @@ impl Executor<'_> {
     fn constant_element(&self, id: GlobalId, index: Option<Value>, int: IntType) -> Option<Value> {
         let global = Some(&self.prepared.input.program.globals[id]).filter(|it| it.read_only)?;
         let (low, high) = index.map_or(Some((0, 0)), |index| index.bounds())?;
-        let elements = global.bytes.chunks(int.bytes.into()).take(high as usize + 1).skip(low as usize);
-        let numbers = elements.map(|bytes| bytes.iter().rev().fold(0, |bits, &it| bits << 8 | u64::from(it)));
+        let elements =
+            global.bytes.chunks(int.bytes.into()).take(high as usize + 1).skip(low as usize);
+        let numbers =
+            elements.map(|bytes| bytes.iter().rev().fold(0, |bits, &it| bits << 8 | u64::from(it)));
         numbers.map(|bits| self.statics.number(bits)).reduce(|all, next| all.joined(&next))
     }
 
     /// The state in one arm of a branch, if a run can take that.
-    pub(super) fn assuming(&mut self, scope: Scope, state: &State, condition: Node, value: &Value, holds: bool) -> Option<State> {
+    pub(super) fn assuming(
+        &mut self,
+        scope: Scope,
+        state: &State,
+        condition: Node,
+        value: &Value,
+        holds: bool,
+    ) -> Option<State> {
         let comparison = if holds { Comparison::Ne } else { Comparison::Eq };
-        let allowed = value.satisfying(comparison, scope.function.int(condition), &Value::number(0));
+        let allowed =
+            value.satisfying(comparison, scope.function.int(condition), &Value::number(0));
         let mut state = (!allowed.is_empty()).then(|| state.clone())?;
         self.work += state.variables.len() as u64 / 4;
         self.restrict(scope, &mut state, condition, &allowed, DEFINITIONS).then_some(state)
     }
 
     /// Narrows the variables of `node`, given that its value is `allowed`. Returns whether it can be.
-    fn restrict(&mut self, scope: Scope, state: &mut State, node: Node, allowed: &Value, depth: u32) -> bool {
+    fn restrict(
+        &mut self,
+        scope: Scope,
+        state: &mut State,
+        node: Node,
+        allowed: &Value,
+        depth: u32,
+    ) -> bool {
         let Expression { kind, int, .. } = scope.function.nodes[node];
         let is_zero = allowed.as_number() == Some(0);
         let is_not_zero = !allowed.covers(&Value::number(0));
@@ -108,8 +130,11 @@ impl Executor<'_> {
             Kind::Var(var) => {
                 let Some(held) = state.get_mut(var) else { return true };
                 held.value = held.value.meet(allowed);
-                let (value, definition) = (held.value.clone(), held.definition.filter(|_| depth > 0));
-                return definition.map_or(!value.is_empty(), |it| self.restrict(scope, state, it, &value, depth - 1));
+                let (value, definition) =
+                    (held.value.clone(), held.definition.filter(|_| depth > 0));
+                return definition.map_or(!value.is_empty(), |it| {
+                    self.restrict(scope, state, it, &value, depth - 1)
+                });
             }
             Kind::Compare(comparison, left, right) if is_zero || is_not_zero => {
                 let comparison = if is_zero { comparison.negated() } else { comparison };
@@ -130,30 +155,57 @@ impl Executor<'_> {
             }
             Kind::Binary(op, left, right) => {
                 let [first, second] = [left, right].map(|it| self.peek(scope, state, it));
-                let non_zero = |value: &Value| value.satisfying(Comparison::Ne, int, &Value::number(0));
+                let non_zero =
+                    |value: &Value| value.satisfying(Comparison::Ne, int, &Value::number(0));
                 let before = match (op, second.as_number()) {
-                    (BinaryOp::Add, _) => [&second, &first].map(|it| Some(allowed.binary(BinaryOp::Sub, int, it))),
-                    (BinaryOp::Sub, _) => {
-                        [Some(allowed.binary(BinaryOp::Add, int, &second)), Some(first.binary(op, int, allowed))]
+                    (BinaryOp::Add, _) => {
+                        [&second, &first].map(|it| Some(allowed.binary(BinaryOp::Sub, int, it)))
                     }
+                    (BinaryOp::Sub, _) => [
+                        Some(allowed.binary(BinaryOp::Add, int, &second)),
+                        Some(first.binary(op, int, allowed)),
+                    ],
                     (BinaryOp::Xor, Some(_)) => [Some(allowed.binary(op, int, &second)), None],
                     (BinaryOp::And, Some(mask)) if mask.wrapping_add(1).is_power_of_two() => {
                         [with_low_bits(&first, allowed, mask, int), None]
                     }
-                    (BinaryOp::And, _) if is_not_zero => [Some(non_zero(&first)), Some(non_zero(&second))],
-                    (BinaryOp::Or, _) if is_zero => [Some(Value::number(0)), Some(Value::number(0))],
+                    (BinaryOp::And, _) if is_not_zero => {
+                        [Some(non_zero(&first)), Some(non_zero(&second))]
+                    }
+                    (BinaryOp::Or, _) if is_zero => {
+                        [Some(Value::number(0)), Some(Value::number(0))]
+                    }
                     (BinaryOp::Shr, Some(count @ ..32)) if !int.signed => {
                         let lost = Value::between(0, (1 << count) - 1);
-                        [Some(allowed.binary(BinaryOp::Shl, int, &second).binary(BinaryOp::Add, int, &lost)), None]
+                        [
+                            Some(allowed.binary(BinaryOp::Shl, int, &second).binary(
+                                BinaryOp::Add,
+                                int,
+                                &lost,
+                            )),
+                            None,
+                        ]
                     }
                     _ => [None, None],
                 };
                 // Arithmetic on a pointer cannot always be undone, since its base may cancel.
-                let is_plain = |value: &Value| !value.has_pointers() || value.pieces().iter().all(|it| it.base == value.pieces()[0].base);
-                let moves = matches!(op, BinaryOp::Add | BinaryOp::Sub) && !second.has_pointers() && is_plain(&first) && is_plain(allowed);
-                let is_sound = |at: usize| (moves && at == 0) || !(first.has_pointers() || second.has_pointers());
+                let is_plain = |value: &Value| {
+                    !value.has_pointers()
+                        || value.pieces().iter().all(|it| it.base == value.pieces()[0].base)
+                };
+                let moves = matches!(op, BinaryOp::Add | BinaryOp::Sub)
+                    && !second.has_pointers()
+                    && is_plain(&first)
+                    && is_plain(allowed);
+                let is_sound = |at: usize| {
+                    (moves && at == 0) || !(first.has_pointers() || second.has_pointers())
+                };
                 let pairs = [left, right].into_iter().zip(before).enumerate();
-                pairs.filter_map(|(at, (node, before))| Some((node, before.filter(|_| is_sound(at))?))).collect()
+                pairs
+                    .filter_map(|(at, (node, before))| {
+                        Some((node, before.filter(|_| is_sound(at))?))
+                    })
+                    .collect()
             }
             _ => Vec::new(),
         };

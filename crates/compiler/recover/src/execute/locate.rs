@@ -33,17 +33,30 @@ impl Statics {
     /// A heap counts as statics whose end is not known.
     pub fn of(memory: &Memory, has_heap: bool, has_external: bool) -> Self {
         let Some(linked) = memory.linked else {
-            return Self { start: 0, end: memory.declared, is_end_known: false, is_linked: false, has_external };
+            return Self {
+                start: 0,
+                end: memory.declared,
+                is_end_known: false,
+                is_linked: false,
+                has_external,
+            };
         };
         let lowest = memory.segments.iter().map(|segment| segment.address).min();
         let start = match linked.stack_top {
             Some(top) if memory.is_stack_first() => top,
             _ => lowest.unwrap_or(GLOBAL_BASE).min(GLOBAL_BASE),
         };
-        let known_end = linked.data_end.filter(|_| !has_heap).map(|end| end.max(memory.segments_end()));
+        let known_end =
+            linked.data_end.filter(|_| !has_heap).map(|end| end.max(memory.segments_end()));
         let furthest = u64::from(start.max(memory.segments_end())) + ADDRESS_SPACE;
         let end = known_end.map_or(furthest.min(memory.declared), u64::from);
-        Self { start: start.into(), end, is_end_known: known_end.is_some(), is_linked: true, has_external }
+        Self {
+            start: start.into(),
+            end,
+            is_end_known: known_end.is_some(),
+            is_linked: true,
+            has_external,
+        }
     }
 
     pub(super) fn number(self, bits: u64) -> Value {
@@ -68,7 +81,14 @@ pub struct Located {
 
 impl Executor<'_> {
     /// `is_literal` says that the address is a constant in the text.
-    pub(super) fn locate(&self, addresses: &Value, bytes: u64, is_literal: bool, state: &State, span: Span) -> Result<Located> {
+    pub(super) fn locate(
+        &self,
+        addresses: &Value,
+        bytes: u64,
+        is_literal: bool,
+        state: &State,
+        span: Span,
+    ) -> Result<Located> {
         let Statics { start, end, is_end_known, is_linked, has_external } = self.statics;
         let (mut located, mut outside) = (Located::default(), Vec::new());
         for &piece in addresses.pieces() {
@@ -79,24 +99,31 @@ impl Executor<'_> {
                     }
                     continue;
                 }
-                Base::Frame(_) => self.end_of(piece.base).checked_sub(bytes).and_then(|last| piece.within(0, last)),
+                Base::Frame(_) => self
+                    .end_of(piece.base)
+                    .checked_sub(bytes)
+                    .and_then(|last| piece.within(0, last)),
                 Base::Number => end.checked_sub(bytes).and_then(|last| piece.within(start, last)),
             };
             located.memory.extend(inside);
             if piece.base != Base::Number {
                 continue;
             }
-            let is_wild = inside.is_some_and(|it| piece.low + MARGIN < start || (it != piece && !is_linked));
+            let is_wild =
+                inside.is_some_and(|it| piece.low + MARGIN < start || (it != piece && !is_linked));
             let is_too_wide = inside.is_some_and(|it| it.high - it.low > MAX_REACH);
             if (!is_end_known && (is_wild || is_too_wide)) || (!is_linked && inside.is_none()) {
                 return give_up(Obstacle::UnknownAddress, span);
             }
             located.is_tested |= is_wild;
-            outside.extend(Some(piece).filter(|_| inside.is_none() || (is_wild && piece.high < ADDRESS_SPACE)));
+            outside.extend(
+                Some(piece).filter(|_| inside.is_none() || (is_wild && piece.high < ADDRESS_SPACE)),
+            );
         }
         let is_alone = located.memory.is_empty();
         for piece in outside {
-            let is_overshoot = piece.low + MARGIN >= start && piece.high < end + MARGIN && !is_literal;
+            let is_overshoot =
+                piece.low + MARGIN >= start && piece.high < end + MARGIN && !is_literal;
             let is_null = piece.high < LOW_ADDRESSES && !is_literal && !(is_alone && has_external);
             match piece.within(0, ADDRESS_SPACE.saturating_sub(bytes)) {
                 _ if is_overshoot => {}

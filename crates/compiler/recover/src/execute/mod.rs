@@ -187,7 +187,11 @@ impl<'a> Executor<'a> {
 
     fn scope(&self, id: InstanceId) -> Scope<'a> {
         let function = self.facts.instances[id].function;
-        Scope { id, function: &self.prepared.functions[function], shape: &self.shapes[function.index()] }
+        Scope {
+            id,
+            function: &self.prepared.functions[function],
+            shape: &self.shapes[function.index()],
+        }
     }
 
     /// The statics as start-up leaves them.
@@ -195,7 +199,9 @@ impl<'a> Executor<'a> {
         let (memory, statics) = (&self.prepared.input.memory, self.statics);
         move |address, bytes| {
             let bytes = (address..address + u64::from(bytes)).rev();
-            statics.number(bytes.fold(0, |bits, at| bits << 8 | u64::from(memory.first_byte(at as u32))))
+            statics.number(
+                bytes.fold(0, |bits, at| bits << 8 | u64::from(memory.first_byte(at as u32))),
+            )
         }
     }
 

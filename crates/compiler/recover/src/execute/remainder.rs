@@ -14,7 +14,9 @@ pub fn divisor(function: &Function, state: &State, node: Node) -> Option<u64> {
         reader.mask = function.as_const(mask).filter(|it| it.wrapping_add(1).is_power_of_two())?;
         sum = reader.plain(inner);
     }
-    let Kind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) = function.kind(sum) else { return None };
+    let Kind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), left, right) = function.kind(sum) else {
+        return None;
+    };
     let swapped = (op == BinaryOp::Add).then_some((right, left));
     [(left, right)].into_iter().chain(swapped).find_map(|(whole, product)| {
         let (quotient, factor) = reader.with_constant(product, BinaryOp::Mul)?;
@@ -38,7 +40,11 @@ impl Reader<'_> {
     fn inner(&self, node: Node) -> Option<Node> {
         match self.function.kind(node) {
             Kind::Var(var) => self.state.get(var)?.definition,
-            Kind::Binary(BinaryOp::And, inner, mask) if self.function.as_const(mask)? & self.mask == self.mask => Some(inner),
+            Kind::Binary(BinaryOp::And, inner, mask)
+                if self.function.as_const(mask)? & self.mask == self.mask =>
+            {
+                Some(inner)
+            }
             _ => None,
         }
     }
@@ -53,7 +59,9 @@ impl Reader<'_> {
 
     fn with_constant(&self, node: Node, wanted: BinaryOp) -> Option<(Node, u64)> {
         match self.function.kind(self.plain(node)) {
-            Kind::Binary(op, left, right) if op == wanted => Some((left, self.function.as_const(right)?)),
+            Kind::Binary(op, left, right) if op == wanted => {
+                Some((left, self.function.as_const(right)?))
+            }
             _ => None,
         }
     }

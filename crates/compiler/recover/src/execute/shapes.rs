@@ -22,9 +22,13 @@ pub struct Shape {
 
 pub fn of(prepared: &Prepared) -> Vec<Shape> {
     let functions = &prepared.functions;
-    let mut shapes = Vec::from_iter(prepared.input.program.functions.keys().map(|id| shape(&functions[id])));
+    let mut shapes =
+        Vec::from_iter(prepared.input.program.functions.keys().map(|id| shape(&functions[id])));
     let count = |shapes: &[Shape]| -> usize {
-        shapes.iter().map(|it| it.addressing.count_ones(..) + it.addressing_results.count_ones(..)).sum()
+        shapes
+            .iter()
+            .map(|it| it.addressing.count_ones(..) + it.addressing_results.count_ones(..))
+            .sum()
     };
     loop {
         let before = count(&shapes);
@@ -70,11 +74,15 @@ fn spread(id: FuncId, functions: &SecondaryMap<FuncId, Function>, shapes: &mut [
             }
             Op::Return(values) => own.addressing_results.ones().map(|at| values[at]).collect(),
             Op::Call { arguments, results, .. } if let Some(callee) = inst.op.callee() => {
-                let wanted: Vec<_> = (0..results.len()).filter(|&at| own.addressing[results[at].index()]).collect();
+                let wanted: Vec<_> =
+                    (0..results.len()).filter(|&at| own.addressing[results[at].index()]).collect();
                 let theirs = &mut shapes[callee.index()];
                 theirs.addressing_results.extend(wanted);
                 let passed = arguments.iter().zip(&functions[callee].parameters);
-                passed.filter(|(_, it)| theirs.addressing[it.index()]).map(|(&node, _)| node).collect()
+                passed
+                    .filter(|(_, it)| theirs.addressing[it.index()])
+                    .map(|(&node, _)| node)
+                    .collect()
             }
             _ => continue,
         };
@@ -86,11 +94,16 @@ fn spread(id: FuncId, functions: &SecondaryMap<FuncId, Function>, shapes: &mut [
 fn mark(function: &Function, node: Node, addressing: &mut FixedBitSet) {
     match function.kind(node) {
         Kind::Var(var) => addressing.insert(var.index()),
-        Kind::Binary(BinaryOp::And, value, mask) if matches!(function.as_const(mask), Some(0xff | 0xffff)) => {
+        Kind::Binary(BinaryOp::And, value, mask)
+            if matches!(function.as_const(mask), Some(0xff | 0xffff)) =>
+        {
             mark(function, value, addressing);
         }
         kind @ (Kind::Cast(_)
-        | Kind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl | BinaryOp::Or, ..)) => {
+        | Kind::Binary(
+            BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl | BinaryOp::Or,
+            ..,
+        )) => {
             kind.operands().for_each(|operand| mark(function, operand, addressing));
         }
         _ => {}

@@ -17,7 +17,13 @@ const DATA_REGISTERS: [u16; 5] = [0x80, 0x90, 0x99, 0xa0, 0xb0];
 
 impl Executor<'_> {
     /// Gives the state before the next instruction. Any others wait.
-    pub(super) fn step(&mut self, scope: Scope, at: usize, mut state: State, waiting: &mut Waiting) -> Result<Option<State>> {
+    pub(super) fn step(
+        &mut self,
+        scope: Scope,
+        at: usize,
+        mut state: State,
+        waiting: &mut Waiting,
+    ) -> Result<Option<State>> {
         let inst = &scope.function.code[at];
         let instance = &mut self.facts.instances[scope.id];
         instance.reached.insert(at);
@@ -31,12 +37,15 @@ impl Executor<'_> {
             return Ok(None);
         }
         let operands = inst.op.operands();
-        let mut values: Vec<_> = operands.iter().map(|&node| self.evaluate(scope, &state, node)).collect();
+        let mut values: Vec<_> =
+            operands.iter().map(|&node| self.evaluate(scope, &state, node)).collect();
         if values.iter().any(Value::is_empty) {
             return Ok(None);
         }
         match inst.op {
-            Op::Assign(var, node) => self.assign(scope, &mut state, var, values.remove(0), Some(node)),
+            Op::Assign(var, node) => {
+                self.assign(scope, &mut state, var, values.remove(0), Some(node))
+            }
             Op::Load(..) | Op::Store(..) | Op::Copy { .. } | Op::Fill { .. } => {
                 return Ok(self.access(scope, at, &values, &mut state)?.then_some(state));
             }
@@ -54,17 +63,27 @@ impl Executor<'_> {
                 }
             }
             Op::Call { callee: Callee::Function(callee), .. } => {
-                self.call(scope, at, callee, values, state)?.into_iter().for_each(|exit| wait(at + 1, exit));
+                self.call(scope, at, callee, values, state)?
+                    .into_iter()
+                    .for_each(|exit| wait(at + 1, exit));
                 return Ok(None);
             }
             Op::Call { ref results, .. } => {
                 for &var in results {
-                    self.assign(scope, &mut state, var, Value::any(scope.function.variables[var].int), None);
+                    self.assign(
+                        scope,
+                        &mut state,
+                        var,
+                        Value::any(scope.function.variables[var].int),
+                        None,
+                    );
                 }
             }
             Op::If(condition) => {
                 for (arm, next) in scope.shape.flow.successors(&inst.op, at).enumerate() {
-                    if let Some(state) = self.assuming(scope, &state, condition, &values[0], arm == 0) {
+                    if let Some(state) =
+                        self.assuming(scope, &state, condition, &values[0], arm == 0)
+                    {
                         self.facts.instances[scope.id].arms.insert(2 * at + arm);
                         wait(next, state);
                     }
@@ -87,7 +106,14 @@ impl Executor<'_> {
         Ok(Some(state))
     }
 
-    pub(super) fn assign(&mut self, scope: Scope, state: &mut State, var: Var, value: Value, node: Option<Node>) {
+    pub(super) fn assign(
+        &mut self,
+        scope: Scope,
+        state: &mut State,
+        var: Var,
+        value: Value,
+        node: Option<Node>,
+    ) {
         self.facts.instances[scope.id].variables[var].join(&value);
         let dependents = &scope.shape.dependents[var];
         for &dependent in dependents {
@@ -112,15 +138,24 @@ impl Executor<'_> {
     }
 
     fn read_register(&self, id: GlobalId, state: &State) -> Value {
-        Value::between(0, match self.register(id) {
-            Some(EA) if state.is_masked => 0,
-            Some(IE) if state.is_masked => 0x7f,
-            Some((Space::Bit, _)) => 1,
-            _ => 0xff,
-        })
+        Value::between(
+            0,
+            match self.register(id) {
+                Some(EA) if state.is_masked => 0,
+                Some(IE) if state.is_masked => 0x7f,
+                Some((Space::Bit, _)) => 1,
+                _ => 0xff,
+            },
+        )
     }
 
-    fn write_register(&self, id: GlobalId, update: Option<BinaryOp>, value: &Value, state: &mut State) -> Option<Obstacle> {
+    fn write_register(
+        &self,
+        id: GlobalId,
+        update: Option<BinaryOp>,
+        value: &Value,
+        state: &mut State,
+    ) -> Option<Obstacle> {
         let Some(register) = self.register(id) else {
             return value.has_pointers().then_some(Obstacle::PointerInGlobal);
         };

@@ -44,7 +44,8 @@ pub(super) struct Runs(pub BTreeMap<(Base, u64), u64>);
 impl Runs {
     /// Joins it with those that are less than `gap` away. With 0, those that overlap it.
     pub fn add(&mut self, base: Base, mut start: u64, mut end: u64, gap: u64) {
-        while let Some((&(_, first), &last)) = self.0.range((base, 0)..(base, end + gap)).next_back()
+        while let Some((&(_, first), &last)) =
+            self.0.range((base, 0)..(base, end + gap)).next_back()
             && last + gap > start
         {
             self.0.remove(&(base, first));
@@ -61,27 +62,44 @@ impl Runs {
 
     pub fn of<'a>(sites: impl Iterator<Item = &'a Site>, gap: u64) -> Self {
         let mut runs = Self::default();
-        sites.flat_map(|site| site.bytes.pieces()).for_each(|it| runs.add(it.base, it.low, it.high + 1, gap));
+        sites
+            .flat_map(|site| site.bytes.pieces())
+            .for_each(|it| runs.add(it.base, it.low, it.high + 1, gap));
         runs
     }
 }
 
 impl Objects {
-    pub fn arrays(prepared: &Prepared, facts: &Facts, demand: &Demand, statics: Statics) -> Result<Self, Unrecovered> {
+    pub fn arrays(
+        prepared: &Prepared,
+        facts: &Facts,
+        demand: &Demand,
+        statics: Statics,
+    ) -> Result<Self, Unrecovered> {
         let mut objects = Self::default();
         let uses = uses(facts, demand);
         check_for_devices(prepared, facts, statics)?;
         let mut indexed = Vec::new();
         for it in &uses {
-            let is_bulk = prepared.functions[facts.instances[it.instance].function].code[it.at].op.count().is_some();
+            let is_bulk = prepared.functions[facts.instances[it.instance].function].code[it.at]
+                .op
+                .count()
+                .is_some();
             let is_unrolled = is_bulk && unrolls(prepared, facts, demand, it);
             objects.unrolled.extend(is_unrolled.then_some((it.instance, it.at)));
-            indexed.extend((it.site.fixed().is_none() || (is_bulk && !is_unrolled)).then_some(it.site));
+            indexed.extend(
+                (it.site.fixed().is_none() || (is_bulk && !is_unrolled)).then_some(it.site),
+            );
         }
-        let written = Runs::of(uses.iter().filter(|it| it.side == Side::Write).map(|it| it.site), 0);
+        let written =
+            Runs::of(uses.iter().filter(|it| it.side == Side::Write).map(|it| it.site), 0);
         let boundary = end_of_constants(prepared, &written);
         let mut runs = hulls(&indexed, boundary);
-        let top = runs.0.range(..(Base::Number, u64::MAX)).map(|(_, &end)| end).fold(statics.start, u64::max);
+        let top = runs
+            .0
+            .range(..(Base::Number, u64::MAX))
+            .map(|(_, &end)| end)
+            .fold(statics.start, u64::max);
         let top = top.max(prepared.input.memory.segments_end().into());
         pool::lay_out(&mut objects, prepared, facts, &indexed, &mut runs, top);
         for ((base, start), end) in runs.0 {
@@ -93,24 +111,44 @@ impl Objects {
     }
 
     /// Gives some bytes an object. Frames that are never active at once may share one.
-    pub(super) fn place(&mut self, facts: &Facts, uses: &[Use], base: Base, (start, end): (u64, u64), role: Role) {
+    pub(super) fn place(
+        &mut self,
+        facts: &Facts,
+        uses: &[Use],
+        base: Base,
+        (start, end): (u64, u64),
+        role: Role,
+    ) {
         let size = end - start;
         let bytes = Piece::new(base, start, end - 1, 1).into();
-        let is_foreign = |it: &Use| Base::Frame(it.instance) != base && !it.site.bytes.meet(&bytes).is_empty();
+        let is_foreign =
+            |it: &Use| Base::Frame(it.instance) != base && !it.site.bytes.meet(&bytes).is_empty();
         let is_cleared_by_start_up = |id: InstanceId| {
-            role == Role::Array && facts.is_first(id) && facts.instances[id].fresh.range(start..end).next().is_some()
+            role == Role::Array
+                && facts.is_first(id)
+                && facts.instances[id].fresh.range(start..end).next().is_some()
         };
         let home = match base {
             Base::Number => Home::Static(start),
-            Base::Frame(id) if uses.iter().any(is_foreign) || is_cleared_by_start_up(id) => Home::Shared(vec![id]),
+            Base::Frame(id) if uses.iter().any(is_foreign) || is_cleared_by_start_up(id) => {
+                Home::Shared(vec![id])
+            }
             Base::Frame(id) => Home::Local(id, start),
         };
-        let free = self.objects.iter_mut().filter_map(|(id, object)| match (&mut object.home, &home) {
-            (Home::Shared(frames), Home::Shared(own)) if object.role == role && (role == Role::Array || object.size == size) => {
-                frames.iter().all(|&it| can_overlay(facts, it, own[0])).then_some((id, frames, &mut object.size, own[0]))
-            }
-            _ => None,
-        });
+        let free =
+            self.objects.iter_mut().filter_map(|(id, object)| match (&mut object.home, &home) {
+                (Home::Shared(frames), Home::Shared(own))
+                    if object.role == role && (role == Role::Array || object.size == size) =>
+                {
+                    frames.iter().all(|&it| can_overlay(facts, it, own[0])).then_some((
+                        id,
+                        frames,
+                        &mut object.size,
+                        own[0],
+                    ))
+                }
+                _ => None,
+            });
         let object = match free.min_by_key(|it| it.2.abs_diff(size)) {
             Some((id, frames, room, own)) => {
                 frames.push(own);
@@ -125,24 +163,32 @@ impl Objects {
 
 pub(super) fn can_overlay(facts: &Facts, first: InstanceId, second: InstanceId) -> bool {
     let (ours, theirs) = (&facts.instances[first], &facts.instances[second]);
-    first != second && ours.threads == theirs.threads && !ours.callers.contains(second) && !theirs.callers.contains(first)
+    first != second
+        && ours.threads == theirs.threads
+        && !ours.callers.contains(second)
+        && !theirs.callers.contains(first)
 }
 
 fn unrolls(prepared: &Prepared, facts: &Facts, demand: &Demand, bulk: &Use) -> bool {
     let instance = &facts.instances[bulk.instance];
     let function = &prepared.functions[instance.function];
     let op = &function.code[bulk.at].op;
-    let Some(count) = op.count().and_then(|count| constant(instance, function, count)) else { return false };
+    let Some(count) = op.count().and_then(|count| constant(instance, function, count)) else {
+        return false;
+    };
     let to = &instance.sites[&(bulk.at, Side::Write)];
-    let are_fixed = op.addresses().all(|(side, _)| instance.sites[&(bulk.at, side)].fixed().is_some());
-    count <= SMALL_BULK || (are_fixed && (0..count).filter(|&it| demand.needs(to, it)).count() <= FIXED_BULK)
+    let are_fixed =
+        op.addresses().all(|(side, _)| instance.sites[&(bulk.at, side)].fixed().is_some());
+    count <= SMALL_BULK
+        || (are_fixed && (0..count).filter(|&it| demand.needs(to, it)).count() <= FIXED_BULK)
 }
 
 /// Linkers put the constants first. An access that may reach both those and variables chooses there.
 fn end_of_constants(prepared: &Prepared, written: &Runs) -> u64 {
     let memory = &prepared.input.memory;
     let ends = memory.segments.iter().map(|segment| u64::from(segment.end()));
-    let unwritten = ends.filter(|&end| memory.linked.is_some() && written.find(Base::Number, 0, end).is_none());
+    let unwritten =
+        ends.filter(|&end| memory.linked.is_some() && written.find(Base::Number, 0, end).is_none());
     unwritten.max().unwrap_or(0)
 }
 
@@ -179,14 +225,24 @@ fn hulls(indexed: &[&Site], boundary: u64) -> Runs {
 }
 
 /// Without the end of the statics, only their nearness tells zeroed ones from a device's registers.
-fn check_for_devices(prepared: &Prepared, facts: &Facts, statics: Statics) -> Result<(), Unrecovered> {
+fn check_for_devices(
+    prepared: &Prepared,
+    facts: &Facts,
+    statics: Statics,
+) -> Result<(), Unrecovered> {
     if statics.is_end_known || !statics.is_linked {
         return Ok(());
     }
     let mut pieces = BTreeSet::new();
     for (id, instance) in &facts.instances {
         for (&(at, _), site) in &instance.sites {
-            pieces.extend(site.bytes.pieces().iter().filter(|it| it.base == Base::Number).map(|&it| (it, id, at)));
+            pieces.extend(
+                site.bytes
+                    .pieces()
+                    .iter()
+                    .filter(|it| it.base == Base::Number)
+                    .map(|&it| (it, id, at)),
+            );
         }
     }
     let mut end = statics.start.max(prepared.input.memory.segments_end().into());

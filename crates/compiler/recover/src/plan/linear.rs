@@ -65,10 +65,21 @@ impl Layout {
         let above = linked.data_end.zip(linked.stack_top).filter(|_| !memory.is_stack_first());
         let above = above.map(|(_, top)| u64::from(top).saturating_sub(aligned(end)));
         let stacks = Stacks::of(prepared)?;
-        let layout = Self { statics, end, stacks, stack_room: above.unwrap_or(statics.start), is_stack_below: above.is_none() };
+        let layout = Self {
+            statics,
+            end,
+            stacks,
+            stack_room: above.unwrap_or(statics.start),
+            is_stack_below: above.is_none(),
+        };
         if layout.least_stack() > layout.stack_room && !layout.wraps() {
-            let message = format!("the stack in linear memory needs {} bytes, but has room for {}", layout.least_stack(), layout.stack_room);
-            return Err(Diagnostic::error("linear-memory", message).note("link with a larger stack below the data: `-z stack-size=N --stack-first`"));
+            let message = format!(
+                "the stack in linear memory needs {} bytes, but has room for {}",
+                layout.least_stack(),
+                layout.stack_room
+            );
+            return Err(Diagnostic::error("linear-memory", message)
+                .note("link with a larger stack below the data: `-z stack-size=N --stack-first`"));
         }
         Ok(layout)
     }
@@ -84,10 +95,15 @@ impl Layout {
 
     fn need(&self) -> Need {
         let statics = self.end - self.statics.start;
-        let least = self.least_stack() + if self.least_stack() > 0 { aligned(statics) } else { statics };
+        let least =
+            self.least_stack() + if self.least_stack() > 0 { aligned(statics) } else { statics };
         let below = if self.is_stack_below { self.least_stack() } else { 0 };
         let least_in_place = if self.wraps() { least } else { least + self.statics.start - below };
-        Need { least, least_in_place, is_exact: self.statics.is_end_known && self.stacks.main.is_some() }
+        Need {
+            least,
+            least_in_place,
+            is_exact: self.statics.is_end_known && self.stacks.main.is_some(),
+        }
     }
 }
 
@@ -104,7 +120,8 @@ pub fn window(prepared: &mut Prepared, room: Room) -> Result<Linear, Diagnostic>
     let layout = Layout::of(prepared)?;
     let (need, Statics { start, is_end_known, .. }) = (layout.need(), layout.statics);
     let bytes = u64::from(room.bytes);
-    let spare = bytes.saturating_sub(if room.is_in_place { need.least_in_place } else { need.least });
+    let spare =
+        bytes.saturating_sub(if room.is_in_place { need.least_in_place } else { need.least });
     let wraps = room.is_in_place && layout.wraps();
     let more = match layout.stacks.main {
         Some(_) => 0,
@@ -120,7 +137,11 @@ pub fn window(prepared: &mut Prepared, room: Room) -> Result<Linear, Diagnostic>
             (start, end - ADDRESS_SPACE, end - stack)
         }
         (false, is_below) => {
-            let (lowest, top) = if is_below { (start - stack, start) } else { (start, aligned(layout.end) + stack) };
+            let (lowest, top) = if is_below {
+                (start - stack, start)
+            } else {
+                (start, aligned(layout.end) + stack)
+            };
             let first = if room.is_in_place { 0 } else { lowest };
             (first, top, first + bytes)
         }
@@ -128,5 +149,12 @@ pub fn window(prepared: &mut Prepared, room: Room) -> Result<Linear, Diagnostic>
     let stack_top = layout.stacks.install(prepared, top, top - stack);
     // A device above the array would be taken for a part of it, unless it is tested for.
     let limit = Some(limit).filter(|_| !is_end_known || !wraps);
-    Ok(Linear { start: first, room, limit, wraps, stack_top, devices: is_end_known.then_some(layout.end) })
+    Ok(Linear {
+        start: first,
+        room,
+        limit,
+        wraps,
+        stack_top,
+        devices: is_end_known.then_some(layout.end),
+    })
 }

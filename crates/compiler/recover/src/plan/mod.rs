@@ -30,7 +30,8 @@ impl Plan<'_> {
         };
         let arms: Vec<_> = sites().map(|site| objects.arms(site)).collect();
         let ordered = |arms: &[Arm]| {
-            let (low, high) = (arms.iter().map(|it| it.low).min(), arms.iter().map(|it| it.high).max());
+            let (low, high) =
+                (arms.iter().map(|it| it.low).min(), arms.iter().map(|it| it.high).max());
             low.zip(high).map_or(1, |(low, high)| Window::spanning(low, high))
         };
         let own = |arms: &Vec<Arm>| {
@@ -38,7 +39,8 @@ impl Plan<'_> {
             if arms.len() > 1 { index.max(ordered(arms)) } else { index }
         };
         // The direction of a copy depends on the order of its addresses.
-        let direction = from.zip(to).filter(|(from, to)| from.overlaps(to)).map(|_| ordered(&arms.concat()));
+        let direction =
+            from.zip(to).filter(|(from, to)| from.overlaps(to)).map(|_| ordered(&arms.concat()));
         arms.iter().map(own).chain(direction).max().unwrap_or(1)
     }
 }

@@ -83,7 +83,13 @@ impl Objects {
         all.map(|(_, &extent)| extent).filter(move |extent| extent.end > start)
     }
 
-    pub(super) fn add(&mut self, base: Base, (start, end): (u64, u64), object: ObjectId, offset: u64) {
+    pub(super) fn add(
+        &mut self,
+        base: Base,
+        (start, end): (u64, u64),
+        object: ObjectId,
+        offset: u64,
+    ) {
         self.extents.insert((base, start), Extent { start, end, object, offset });
     }
 
@@ -109,13 +115,21 @@ impl Objects {
 
     /// By rising number.
     pub fn arms(&self, site: &Site) -> Vec<Arm> {
-        let external = site.external.pieces().iter().map(|it| Arm { low: it.low, high: it.high, object: None });
+        let external = site.external.pieces().iter().map(|it| Arm {
+            low: it.low,
+            high: it.high,
+            object: None,
+        });
         let mut arms = Vec::from_iter(external);
         for piece in site.bytes.pieces() {
             for extent in self.extents(piece.base, piece.low, piece.high + 1) {
                 let (first, last) = (piece.low.max(extent.start), piece.high.min(extent.end - 1));
                 let [low, high] = [first, last].map(|it| self.number(piece.base, it));
-                arms.push(Arm { low, high, object: Some((extent.object, extent.offset + first - extent.start)) });
+                arms.push(Arm {
+                    low,
+                    high,
+                    object: Some((extent.object, extent.offset + first - extent.start)),
+                });
             }
         }
         arms.sort_by_key(|arm| arm.low);

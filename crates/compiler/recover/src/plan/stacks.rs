@@ -27,11 +27,17 @@ impl Stacks {
         let roots = prepared.roots();
         let bounded = |&id: &FuncId| {
             let function = &prepared.input.program.functions[id];
-            let message = format!("the stack that `{}` uses in linear memory has no bound", function.name);
+            let message =
+                format!("the stack that `{}` uses in linear memory has no bound", function.name);
             let advice = "a handler cannot have a recursive function with a frame, or a frame of no fixed size";
-            depths[id].ok_or_else(|| Diagnostic::error("linear-memory", message).at(function.span).note(advice))
+            depths[id].ok_or_else(|| {
+                Diagnostic::error("linear-memory", message).at(function.span).note(advice)
+            })
         };
-        Ok(Self { main: depths[roots[0]], handlers: roots[1..].iter().map(bounded).collect::<Result<_, _>>()? })
+        Ok(Self {
+            main: depths[roots[0]],
+            handlers: roots[1..].iter().map(bounded).collect::<Result<_, _>>()?,
+        })
     }
 
     pub fn of_handlers(&self) -> u64 {
@@ -43,10 +49,16 @@ impl Stacks {
     pub fn install(&self, prepared: &mut Prepared, mut top: u64, bottom: u64) -> u64 {
         let Some(pointer) = prepared.input.memory.stack_pointer() else { return top };
         let highest = top;
-        for (&root, &bytes) in prepared.roots()[1..].iter().zip(&self.handlers).filter(|it| *it.1 > 0) {
-            let (function, span) = (&mut prepared.functions[root], prepared.input.program.functions[root].span);
+        for (&root, &bytes) in
+            prepared.roots()[1..].iter().zip(&self.handlers).filter(|it| *it.1 > 0)
+        {
+            let (function, span) =
+                (&mut prepared.functions[root], prepared.input.program.functions[root].span);
             let value = function.add(Kind::Const(top), U32, span);
-            function.code.insert(0, Inst { op: Op::Write { to: pointer, index: None, update: None, value }, span });
+            function.code.insert(
+                0,
+                Inst { op: Op::Write { to: pointer, index: None, update: None, value }, span },
+            );
             top -= bytes;
         }
         for &id in prepared.bottom_up.iter().filter(|_| self.main.is_none()) {
@@ -60,7 +72,10 @@ impl Stacks {
 fn depths(prepared: &Prepared, pointer: GlobalId) -> SecondaryMap<FuncId, Option<u64>> {
     let callees = |id: FuncId| prepared.functions[id].callees();
     let count = prepared.input.program.functions.len();
-    let groups = components(count, &CalleeSets::default(), |id| Callees { direct: callees(id).collect(), ..Callees::default() });
+    let groups = components(count, &CalleeSets::default(), |id| Callees {
+        direct: callees(id).collect(),
+        ..Callees::default()
+    });
     let mut depths: SecondaryMap<FuncId, Option<u64>> = SecondaryMap::new();
     for group in groups {
         let recurses = group.len() > 1 || callees(group[0]).any(|it| it == group[0]);
@@ -71,7 +86,9 @@ fn depths(prepared: &Prepared, pointer: GlobalId) -> SecondaryMap<FuncId, Option
                 StackUse::Frame(frame) if !recurses => frame.bytes.into(),
                 _ => return None,
             };
-            callees(id).try_fold(deepest.max(own), |deepest, callee| Some(deepest.max(own + depths[callee]?)))
+            callees(id).try_fold(deepest.max(own), |deepest, callee| {
+                Some(deepest.max(own + depths[callee]?))
+            })
         });
         group.iter().for_each(|&id| depths[id] = depth);
     }
@@ -79,7 +96,8 @@ fn depths(prepared: &Prepared, pointer: GlobalId) -> SecondaryMap<FuncId, Option
 }
 
 fn add_tests(function: &mut Function, pointer: GlobalId, bottom: u64, top: u64) {
-    let current = |function: &mut Function, span| function.add(Kind::Global(pointer, None), U32, span);
+    let current =
+        |function: &mut Function, span| function.add(Kind::Global(pointer, None), U32, span);
     let mut tests = Vec::new();
     match stack_use(function, pointer) {
         StackUse::None => {}
@@ -109,7 +127,9 @@ fn add_tests(function: &mut Function, pointer: GlobalId, bottom: u64, top: u64) 
 }
 
 fn is_outside(function: &mut Function, value: Node, (least, most): (u64, u64), span: Span) -> Node {
-    let Some(room) = most.checked_sub(least) else { return function.add(Kind::Const(1), U32, span) };
+    let Some(room) = most.checked_sub(least) else {
+        return function.add(Kind::Const(1), U32, span);
+    };
     let [least, room] = [least, room].map(|bits| function.add(Kind::Const(bits), U32, span));
     let above = function.add(Kind::Binary(BinaryOp::Sub, value, least), U32, span);
     function.add(Kind::Compare(Comparison::Gt, above, room), U32, span)

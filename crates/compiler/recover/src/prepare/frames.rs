@@ -37,7 +37,8 @@ enum Known {
 
 pub fn stack_use(function: &Function, pointer: GlobalId) -> StackUse {
     let counts = Counts::of(function);
-    let mut finder = Finder { function, pointer, known: SecondaryMap::new(), reads: 0, frame: None };
+    let mut finder =
+        Finder { function, pointer, known: SecondaryMap::new(), reads: 0, frame: None };
     let (mut lowers, mut is_restored, mut is_regular) = (false, true, true);
     for (at, inst) in function.code.iter().enumerate() {
         let values: Vec<_> = inst.op.operands().iter().map(|&it| finder.evaluate(it, at)).collect();
@@ -111,11 +112,13 @@ impl Finder<'_> {
                 self.reads += 1;
                 return Some(Known::Stack(0));
             }
-            (Kind::Binary(op, ..), &[Some(Known::Stack(from)), Some(Known::Number(step))]) => match op {
-                BinaryOp::Add => (from, step),
-                BinaryOp::Sub => (from, step.wrapping_neg()),
-                _ => return None,
-            },
+            (Kind::Binary(op, ..), &[Some(Known::Stack(from)), Some(Known::Number(step))]) => {
+                match op {
+                    BinaryOp::Add => (from, step),
+                    BinaryOp::Sub => (from, step.wrapping_neg()),
+                    _ => return None,
+                }
+            }
             _ => return None,
         };
         let bytes = step.unsigned_abs();

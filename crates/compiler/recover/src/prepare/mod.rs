@@ -3,6 +3,7 @@
 pub mod frames;
 mod moves;
 mod pairs;
+mod selects;
 mod spins;
 pub mod traps;
 mod webs;
@@ -23,6 +24,7 @@ pub fn prepare(function: &mut Function, has_handlers: bool) -> bool {
         return false;
     }
     webs::split(function, &flow);
+    selects::merge(function);
     moves::find(function);
     pairs::split(function);
     if has_handlers {

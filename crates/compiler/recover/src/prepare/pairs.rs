@@ -39,10 +39,14 @@ fn choose(function: &Function) -> EntitySet<Var> {
             let mut operands = inst.op.operands();
             match inst.op {
                 Op::Load(..) => {}
-                Op::Assign(var, value) if pairs.contains(var) && has_halves(function, &pairs, value) => {
+                Op::Assign(var, value)
+                    if pairs.contains(var) && has_halves(function, &pairs, value) =>
+                {
                     operands = narrow_parts(function, value).into();
                 }
-                Op::Store(to, value) if is_wide(function, value) && has_halves(function, &pairs, value) => {
+                Op::Store(to, value)
+                    if is_wide(function, value) && has_halves(function, &pairs, value) =>
+                {
                     operands = narrow_parts(function, value).into();
                     operands.push(to.base);
                 }
@@ -64,7 +68,9 @@ fn has_halves(function: &Function, pairs: &EntitySet<Var>, node: Node) -> bool {
         Kind::Const(_) => true,
         Kind::Var(var) => pairs.contains(var),
         Kind::Cast(operand) => !is_wide(function, operand) && !function.int(operand).signed,
-        Kind::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, left, right) => has(left) && has(right),
+        Kind::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, left, right) => {
+            has(left) && has(right)
+        }
         Kind::Binary(BinaryOp::Shl | BinaryOp::Shr, value, count) => {
             !function.int(node).signed && function.as_const(count).is_some() && has(value)
         }
@@ -118,7 +124,8 @@ impl Splitter<'_> {
                 vec![Op::Assign(saved, first), Op::Assign(high, second), Op::Assign(low, restored)]
             }
             Op::Store(to, value)
-                if is_wide(self.function, value) && has_halves(self.function, &self.pairs, value) =>
+                if is_wide(self.function, value)
+                    && has_halves(self.function, &self.pairs, value) =>
             {
                 let stores = self.addresses(to).into_iter().zip([0, 1]);
                 stores.map(|(to, half)| Op::Store(to, self.half_or_zero(value, half))).collect()
@@ -157,7 +164,9 @@ impl Splitter<'_> {
                 Kind::Const(Some(bits >> (32 * half) & U32.mask()).filter(|&it| it != 0)?)
             }
             Kind::Var(var) => Kind::Var(self.halves[var]?[half]),
-            Kind::Cast(operand) => Kind::Cast((half == 0).then(|| self.function.duplicate(operand))?),
+            Kind::Cast(operand) => {
+                Kind::Cast((half == 0).then(|| self.function.duplicate(operand))?)
+            }
             Kind::Binary(op @ (BinaryOp::Shl | BinaryOp::Shr), value, count) => {
                 let count = self.function.as_const(count)? as i64;
                 let moved = if op == BinaryOp::Shl { count } else { -count };
@@ -188,9 +197,17 @@ impl Splitter<'_> {
         Some(self.function.add(Kind::Binary(op, value, count), U32, span))
     }
 
-    fn combined(&mut self, op: BinaryOp, left: Option<Node>, right: Option<Node>, span: Span) -> Option<Node> {
+    fn combined(
+        &mut self,
+        op: BinaryOp,
+        left: Option<Node>,
+        right: Option<Node>,
+        span: Span,
+    ) -> Option<Node> {
         match left.zip(right) {
-            Some((left, right)) => Some(self.function.add(Kind::Binary(op, left, right), U32, span)),
+            Some((left, right)) => {
+                Some(self.function.add(Kind::Binary(op, left, right), U32, span))
+            }
             None if op == BinaryOp::And => None,
             None => left.or(right),
         }

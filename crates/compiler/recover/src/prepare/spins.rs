@@ -59,7 +59,9 @@ fn inputs(function: &mut Function, end: usize, mut wanted: EntitySet<Var>) -> Ve
     let copy = |Inst { op, span }| {
         let op = match op {
             Op::Assign(var, value) => Op::Assign(var, function.duplicate(value)),
-            Op::Load(var, from) => Op::Load(var, Address { base: function.duplicate(from.base), ..from }),
+            Op::Load(var, from) => {
+                Op::Load(var, Address { base: function.duplicate(from.base), ..from })
+            }
             _ => unreachable!("only those are chosen"),
         };
         Inst { op, span }

@@ -44,7 +44,8 @@ pub fn find(functions: &mut SecondaryMap<FuncId, Function>, input: &Input, botto
 }
 
 fn only_traps(function: &Function, name: &str, input: &Input) -> Option<Cause> {
-    let is_library = name.starts_with("core::") || !name.contains("::") || name.starts_with("__rustc");
+    let is_library =
+        name.starts_with("core::") || !name.contains("::") || name.starts_with("__rustc");
     let named = PANICS.iter().find(|(part, _)| is_library && name.contains(part)).map(|it| it.1);
     let (mut found, mut has_choice) = (None, false);
     for inst in &function.code {

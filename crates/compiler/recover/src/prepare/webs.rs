@@ -41,7 +41,8 @@ pub fn split(function: &mut Function, flow: &Flow) {
             writes.push(var);
         }
         for next in flow.successors(&inst.op, at) {
-            let passed = holdings.iter().copied().filter(|(var, _)| live[next].contains(var.index()));
+            let passed =
+                holdings.iter().copied().filter(|(var, _)| live[next].contains(var.index()));
             match &arriving[next] {
                 Some(earlier) => same.extend(earlier.iter().zip(passed).map(|(a, b)| (a.1, b.1))),
                 None => arriving[next] = Some(passed.collect()),

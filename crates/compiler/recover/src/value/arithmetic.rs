@@ -41,8 +41,12 @@ impl Value {
             arith::binary(op, int, limit?, end(right.bounds()?))
         };
         let (floor, ceiling) = match op {
-            BinaryOp::Add => (moved(self.marks.floor, |it| it.0), moved(self.marks.ceiling, |it| it.1)),
-            BinaryOp::Sub => (moved(self.marks.floor, |it| it.1), moved(self.marks.ceiling, |it| it.0)),
+            BinaryOp::Add => {
+                (moved(self.marks.floor, |it| it.0), moved(self.marks.ceiling, |it| it.1))
+            }
+            BinaryOp::Sub => {
+                (moved(self.marks.floor, |it| it.1), moved(self.marks.ceiling, |it| it.0))
+            }
             BinaryOp::And => {
                 let kept = self.marks.ceiling.into_iter().chain(right.as_number());
                 (self.marks.floor, kept.min())
@@ -61,7 +65,9 @@ impl Value {
         for &piece in &self.pieces {
             let mut result = Results { int: to, pieces: &mut pieces };
             match piece.base {
-                Base::Number => piece.by_sign(from).for_each(|it| result.numbers(it, piece.stride.into())),
+                Base::Number => {
+                    piece.by_sign(from).for_each(|it| result.numbers(it, piece.stride.into()))
+                }
                 base => result.blurred([base]),
             }
         }
@@ -90,19 +96,33 @@ impl Results<'_> {
 
     fn sum(&mut self, base: Base, op: BinaryOp, left: Piece, right: Piece) {
         let [low, high, least, most] = [left.low, left.high, right.low, right.high].map(i128::from);
-        let range = if op == BinaryOp::Add { (low + least, high + most) } else { (low - most, high - least) };
-        self.pieces.extend(Piece::wrapped(base, range, left.stride.gcd(&right.stride).into(), self.int));
+        let range = if op == BinaryOp::Add {
+            (low + least, high + most)
+        } else {
+            (low - most, high - least)
+        };
+        self.pieces.extend(Piece::wrapped(
+            base,
+            range,
+            left.stride.gcd(&right.stride).into(),
+            self.int,
+        ));
     }
 
     /// Of a frame's address, only the bits below its alignment are known: they are zero.
     fn of_pointers(&mut self, op: BinaryOp, left: Piece, right: Piece) {
         let commutes = matches!(op, BinaryOp::Add | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor);
-        let (left, right) = if commutes && left.base == Base::Number { (right, left) } else { (left, right) };
+        let (left, right) =
+            if commutes && left.base == Base::Number { (right, left) } else { (left, right) };
         let (alignment, mask) = (u64::from(ALIGNMENT), self.int.mask());
         let base = match (op, right.base) {
             _ if self.int.bytes != 4 => return self.blurred([left.base, right.base]),
-            (BinaryOp::Add | BinaryOp::Sub, Base::Number) => return self.sum(left.base, op, left, right),
-            (BinaryOp::Sub, base) if base == left.base => return self.sum(Base::Number, op, left, right),
+            (BinaryOp::Add | BinaryOp::Sub, Base::Number) => {
+                return self.sum(left.base, op, left, right);
+            }
+            (BinaryOp::Sub, base) if base == left.base => {
+                return self.sum(Base::Number, op, left, right);
+            }
             (BinaryOp::And, Base::Number) if right.high < alignment => Base::Number,
             (BinaryOp::And, Base::Number) if mask - right.low < alignment => left.base,
             (BinaryOp::Or | BinaryOp::Xor, Base::Number) if right.high < alignment => left.base,
@@ -118,17 +138,22 @@ impl Results<'_> {
         match op {
             BinaryOp::Add | BinaryOp::Sub => self.sum(Base::Number, op, left, right),
             _ if left.count().saturating_mul(right.count()) <= MAX_PAIRS => {
-                let pairs = left.members().flat_map(|it| right.members().map(move |other| (it, other)));
+                let pairs =
+                    left.members().flat_map(|it| right.members().map(move |other| (it, other)));
                 let results = pairs.filter_map(|(left, right)| arith::binary(op, int, left, right));
                 self.pieces.extend(results.map(|bits| Piece::single(Base::Number, bits)));
             }
             BinaryOp::Mul => self.product(left, right),
             BinaryOp::Div | BinaryOp::Rem => self.division(op, left, right),
-            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor if left.stride == 0 => self.bitwise(op, right, left),
+            BinaryOp::And | BinaryOp::Or | BinaryOp::Xor if left.stride == 0 => {
+                self.bitwise(op, right, left)
+            }
             BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => self.bitwise(op, left, right),
             BinaryOp::Shl | BinaryOp::Shr if right.high >= int.bits().into() => self.blurred([]),
             BinaryOp::Shl => {
-                right.members().for_each(|count| self.product(left, Piece::single(Base::Number, 1 << count)));
+                right
+                    .members()
+                    .for_each(|count| self.product(left, Piece::single(Base::Number, 1 << count)));
             }
             BinaryOp::Shr => {
                 for count in right.members() {
@@ -149,7 +174,8 @@ impl Results<'_> {
             for (least, most) in right.by_sign(signed) {
                 let corners = [low * least, low * most, high * least, high * most];
                 let [ours, theirs] = [left.stride, right.stride].map(u128::from);
-                let steps = [ours * least.unsigned_abs(), theirs * low.unsigned_abs(), ours * theirs];
+                let steps =
+                    [ours * least.unsigned_abs(), theirs * low.unsigned_abs(), ours * theirs];
                 self.numbers(extremes(corners), steps.iter().fold(0, |all, step| step.gcd(&all)));
             }
         }
@@ -163,9 +189,14 @@ impl Results<'_> {
             for (low, high) in left.by_sign(int) {
                 match op {
                     BinaryOp::Div => {
-                        self.numbers(extremes([low / least, low / most, high / least, high / most]), 1);
+                        self.numbers(
+                            extremes([low / least, low / most, high / least, high / most]),
+                            1,
+                        );
                     }
-                    _ if low.abs().max(high.abs()) < nearest => self.numbers((low, high), left.stride.into()),
+                    _ if low.abs().max(high.abs()) < nearest => {
+                        self.numbers((low, high), left.stride.into())
+                    }
                     _ => self.numbers((low.clamp(1 - furthest, 0), high.clamp(0, furthest - 1)), 1),
                 }
             }
@@ -174,7 +205,8 @@ impl Results<'_> {
 
     fn bitwise(&mut self, op: BinaryOp, left: Piece, right: Piece) {
         let (varying, mask) = (left.varying_bits(), self.int.mask());
-        let apply = |left, right| arith::binary(op, self.int, left, right).expect("it is no division");
+        let apply =
+            |left, right| arith::binary(op, self.int, left, right).expect("it is no division");
         if right.stride == 0 {
             let constant = right.low;
             let (first, last) = (apply(left.low, constant), apply(left.high, constant));
@@ -183,17 +215,26 @@ impl Results<'_> {
                 return self.numbers(extremes([first.into(), last.into()]), left.stride.into());
             }
             // A mask of low bits wraps, as a truncation does.
-            if op == BinaryOp::And && (constant + 1).is_power_of_two() && left.high - left.low <= constant {
-                let (first, last, stride) = (i128::from(first), i128::from(last), i128::from(left.stride));
+            if op == BinaryOp::And
+                && (constant + 1).is_power_of_two()
+                && left.high - left.low <= constant
+            {
+                let (first, last, stride) =
+                    (i128::from(first), i128::from(last), i128::from(left.stride));
                 self.numbers((last % stride, last), stride as u128);
-                return self.numbers((first, i128::from(constant) - (i128::from(constant) - first) % stride), stride as u128);
+                return self.numbers(
+                    (first, i128::from(constant) - (i128::from(constant) - first) % stride),
+                    stride as u128,
+                );
             }
         }
         let [(ones, possible), (other_ones, other_possible)] =
             [left, right].map(|it| (it.low & !it.varying_bits(), it.low | it.varying_bits()));
         let (low, high) = match op {
             BinaryOp::And => (ones & other_ones, possible & other_possible),
-            _ if possible & other_possible == 0 => return self.sum(Base::Number, BinaryOp::Add, left, right),
+            _ if possible & other_possible == 0 => {
+                return self.sum(Base::Number, BinaryOp::Add, left, right);
+            }
             BinaryOp::Or => (ones | other_ones, possible | other_possible),
             _ => {
                 let unknown = varying | right.varying_bits();

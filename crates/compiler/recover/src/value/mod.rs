@@ -150,7 +150,10 @@ impl Value {
 
     /// It has at least the members that both have.
     pub fn meet(&self, other: &Self) -> Self {
-        let common = self.pieces.iter().flat_map(|&ours| other.pieces.iter().filter_map(move |&theirs| ours.meet(theirs)));
+        let common = self
+            .pieces
+            .iter()
+            .flat_map(|&ours| other.pieces.iter().filter_map(move |&theirs| ours.meet(theirs)));
         let mut met = Self { marks: self.marks, ..common.collect() };
         met.note_floor(other.marks.floor);
         met.note_ceiling(other.marks.ceiling);
@@ -176,15 +179,19 @@ impl Value {
         }
         self.pieces.sort_unstable();
         self.pieces.dedup_by(|next, earlier| {
-            let merges = earlier.base == next.base && (next.low <= earlier.high || earlier.goes_on_in(*next));
+            let merges = earlier.base == next.base
+                && (next.low <= earlier.high || earlier.goes_on_in(*next));
             if merges {
                 *earlier = earlier.hull(*next);
             }
             merges
         });
         while self.pieces.len() > max_pieces {
-            let gaps = self.pieces.windows(2).enumerate().filter(|(_, pair)| pair[0].base == pair[1].base);
-            let Some((at, _)) = gaps.min_by_key(|(_, pair)| pair[1].low - pair[0].high) else { break };
+            let gaps =
+                self.pieces.windows(2).enumerate().filter(|(_, pair)| pair[0].base == pair[1].base);
+            let Some((at, _)) = gaps.min_by_key(|(_, pair)| pair[1].low - pair[0].high) else {
+                break;
+            };
             let next = self.pieces.remove(at + 1);
             self.pieces[at] = self.pieces[at].hull(next);
         }

@@ -39,12 +39,17 @@ impl Value {
         let may = |comparison| {
             let mut kept = Vec::new();
             self.pieces.iter().any(|&ours| {
-                right.pieces.iter().for_each(|&theirs| keep(ours, comparison, int, theirs, &mut kept));
+                right
+                    .pieces
+                    .iter()
+                    .for_each(|&theirs| keep(ours, comparison, int, theirs, &mut kept));
                 !kept.is_empty()
             })
         };
         if let Some((left, right)) = self.as_number().zip(right.as_number()) {
-            return Self::number(lockstep_source::arith::compare(comparison, int, left, right).into());
+            return Self::number(
+                lockstep_source::arith::compare(comparison, int, left, right).into(),
+            );
         }
         match (may(comparison.negated()), may(comparison)) {
             (false, false) => Self::default(),
@@ -54,9 +59,14 @@ impl Value {
 
     /// Whether some members of the two have different bases, so that their addresses matter.
     pub fn mixes_bases(&self, other: &Self) -> bool {
-        let pairs = self.pieces.iter().flat_map(|ours| other.pieces.iter().map(move |theirs| (ours, theirs)));
+        let pairs = self
+            .pieces
+            .iter()
+            .flat_map(|ours| other.pieces.iter().map(move |theirs| (ours, theirs)));
         (self.has_pointers() || other.has_pointers())
-            && pairs.into_iter().any(|(&ours, &theirs)| ours.base != theirs.base && !is_low(ours) && !is_low(theirs))
+            && pairs.into_iter().any(|(&ours, &theirs)| {
+                ours.base != theirs.base && !is_low(ours) && !is_low(theirs)
+            })
     }
 }
 

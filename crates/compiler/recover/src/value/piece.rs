@@ -36,7 +36,12 @@ impl Piece {
     }
 
     /// The bits of the numbers from `low` to `high`.
-    pub fn wrapped(base: Base, (low, high): (i128, i128), stride: u128, int: IntType) -> impl Iterator<Item = Self> {
+    pub fn wrapped(
+        base: Base,
+        (low, high): (i128, i128),
+        stride: u128,
+        int: IntType,
+    ) -> impl Iterator<Item = Self> {
         let (first, last, mask) = (int.wrap(low), int.wrap(high), int.mask());
         let pair = if high.abs_diff(low) > mask.into() {
             let kept = 1u128 << stride.trailing_zeros().min(int.bits());
@@ -45,7 +50,10 @@ impl Piece {
             [Some(Self::new(base, first, last, stride as u64)), None]
         } else {
             let stride = stride as u64;
-            [Some(Self::new(base, last % stride, last, stride)), Some(Self::new(base, first, mask, stride))]
+            [
+                Some(Self::new(base, last % stride, last, stride)),
+                Some(Self::new(base, first, mask, stride)),
+            ]
         };
         pair.into_iter().flatten()
     }
@@ -96,7 +104,8 @@ impl Piece {
         if self.base != other.base || !self.low.abs_diff(other.low).is_multiple_of(step) {
             return None;
         }
-        let (sparse, dense) = if self.stride >= other.stride { (self, other) } else { (other, self) };
+        let (sparse, dense) =
+            if self.stride >= other.stride { (self, other) } else { (other, self) };
         sparse.within(dense.low, dense.high)
     }
 

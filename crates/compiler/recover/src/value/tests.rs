@@ -39,7 +39,10 @@ fn each_result_is_in_the_set_of_results() {
         for op in BinaryOp::ALL {
             let Some(result) = arith::binary(op, int, a, b) else { continue };
             let set = left.binary(op, int, &right);
-            assert!(set.covers(&Value::number(result)), "{a} {op:?} {b} in {int:?}: {left:?} {right:?} {set:?}");
+            assert!(
+                set.covers(&Value::number(result)),
+                "{a} {op:?} {b} in {int:?}: {left:?} {right:?} {set:?}"
+            );
         }
         assert!(left.cast(int, other).covers(&Value::number(arith::convert(int, other, a))));
     }

@@ -31,16 +31,23 @@ impl Value {
                 *piece = Piece::new(piece.base, 0, int.mask(), 1);
                 continue;
             }
-            let distance = |it: &Piece| it.low.saturating_sub(piece.high).max(piece.low.saturating_sub(it.high));
+            let distance = |it: &Piece| {
+                it.low.saturating_sub(piece.high).max(piece.low.saturating_sub(it.high))
+            };
             let kin = old.iter().copied().filter(|it| it.base == piece.base);
-            let Some(nearest) = kin.clone().map(|it| distance(&it)).min().filter(|&it| it <= NEAR) else {
+            let Some(nearest) = kin.clone().map(|it| distance(&it)).min().filter(|&it| it <= NEAR)
+            else {
                 continue;
             };
-            let before = kin.filter(|it| distance(it) == nearest).reduce(Piece::hull).expect("one is nearest");
+            let before = kin
+                .filter(|it| distance(it) == nearest)
+                .reduce(Piece::hull)
+                .expect("one is nearest");
             let Piece { base, mut low, mut high, stride } = before.hull(*piece);
             if high > before.high {
                 let limits = marks.ceiling.into_iter().chain(CEILINGS);
-                high = limits.into_iter().find(|&it| it >= high).unwrap_or(u64::MAX).min(int.mask());
+                high =
+                    limits.into_iter().find(|&it| it >= high).unwrap_or(u64::MAX).min(int.mask());
             }
             if low < before.low {
                 let negatives = CEILINGS.map(|it| int.mask().saturating_sub(it));

@@ -45,7 +45,7 @@ const FULL: usize = 4000;
 
 pub fn inline_calls(program: &mut Program, level: Level) {
     let graph = CallGraph::of(program);
-    let level = if program.is_shaped && level == Level::Speed { Level::Size } else { level };
+    let level = if level.saves_bytes_in(program) { Level::Size } else { level };
     let chosen = choose(program, &graph, level);
     let originals = program.functions.clone();
     let mut in_use = EntitySet::new();

@@ -34,3 +34,10 @@ pub enum Level {
     Speed,
     Size,
 }
+
+impl Level {
+    /// Whether repeated code is to be shared, where that costs few cycles.
+    pub fn saves_bytes_in(self, program: &crate::Program) -> bool {
+        self == Self::Size || (self == Self::Speed && program.is_shaped)
+    }
+}

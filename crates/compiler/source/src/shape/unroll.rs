@@ -28,7 +28,8 @@ const MAX_BODY: usize = 36;
 const MAX_GROWTH: usize = 600;
 
 pub fn unroll_loops(program: &mut Program) {
-    let (mut repeated, mut room) = (EntitySet::new(), if program.is_shaped { 0 } else { MAX_GROWTH });
+    let (mut repeated, mut room) =
+        (EntitySet::new(), if program.is_shaped { 0 } else { MAX_GROWTH });
     for &id in CallGraph::of(program).components.iter().flatten().rev() {
         let function = &mut program.functions[id];
         if !contains(&function.body, is_about_time) {

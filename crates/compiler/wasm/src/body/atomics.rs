@@ -17,7 +17,8 @@ enum Access {
 }
 
 /// The bytes in memory and the type on the stack, in the order of each row below.
-const SIZES: [(u8, IntType); 7] = [(4, U32), (1, U32), (2, U32), (8, U64), (1, U64), (2, U64), (4, U64)];
+const SIZES: [(u8, IntType); 7] =
+    [(4, U32), (1, U32), (2, U32), (8, U64), (1, U64), (2, U64), (4, U64)];
 
 macro_rules! accesses {
     ($($access:expr => $($operator:ident)*;)*) => {
@@ -77,7 +78,10 @@ impl Body<'_, '_> {
         let mut operands = Vec::from_iter((0..count).map(|_| self.pop_simple()));
         let base = self.pop_simple();
         let address = self.with_constant(BinaryOp::Add, base.clone(), memarg.offset);
-        self.trap_if(self.with_constant(BinaryOp::And, address, u64::from(bytes) - 1), Cause::Alignment);
+        self.trap_if(
+            self.with_constant(BinaryOp::And, address, u64::from(bytes) - 1),
+            Cause::Alignment,
+        );
         if let Access::Store = access {
             self.store_to(memarg, base, operands.remove(0), bytes)?;
             return Ok(true);
@@ -89,7 +93,11 @@ impl Body<'_, '_> {
             Access::Update(op) => Some(self.binary(op, old.clone(), operands.remove(0))),
             Access::Swap => operands.pop(),
             Access::SwapIfEqual => {
-                let expected = self.with_constant(BinaryOp::And, operands.remove(1), IntType::unsigned(bytes).mask());
+                let expected = self.with_constant(
+                    BinaryOp::And,
+                    operands.remove(1),
+                    IntType::unsigned(bytes).mask(),
+                );
                 let is_equal = self.compare(Comparison::Eq, old.clone(), expected);
                 Some(self.select(is_equal, operands.remove(0), old.clone()))
             }

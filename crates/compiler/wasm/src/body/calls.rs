@@ -208,7 +208,12 @@ impl Body<'_, '_> {
     }
 
     /// It changes nothing that a waiting operand may read.
-    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: Vec<Expr>, results: &[TypeId]) -> Vec<Expr> {
+    pub(super) fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        arguments: Vec<Expr>,
+        results: &[TypeId],
+    ) -> Vec<Expr> {
         let callee = Callee::Direct(self.linker.id(Callable::Intrinsic(intrinsic), self.span));
         self.emit_call(callee, arguments, results)
     }

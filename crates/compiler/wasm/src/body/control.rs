@@ -5,8 +5,8 @@ use lockstep_source::construct::{element, read};
 use lockstep_source::shape::Level;
 use lockstep_source::switch::{self, Case};
 use lockstep_source::{
-    Block, Cause, Comparison, Expr, Global, GotoLabelId, IntType, LocalId, PlaceKind, Stmt, StmtKind,
-    TypeId,
+    Block, Cause, Comparison, Expr, Global, GotoLabelId, IntType, LocalId, PlaceKind, Stmt,
+    StmtKind, TypeId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use wasmparser::{BlockType, BrTable, Operator};
@@ -113,7 +113,8 @@ impl Body<'_, '_> {
 
     pub(super) fn select(&mut self, condition: Expr, first: Expr, second: Expr) -> Expr {
         let chosen = self.temporary(first.ty);
-        let [then, otherwise] = [first, second].map(|value| self.nested(|this| this.assign(chosen, value)).0);
+        let [then, otherwise] =
+            [first, second].map(|value| self.nested(|this| this.assign(chosen, value)).0);
         self.emit(StmtKind::If { condition, then, otherwise });
         self.read_local(chosen)
     }
@@ -351,7 +352,10 @@ impl Body<'_, '_> {
         // LLVM fills the holes of a table with one target, which is then the cheaper default.
         let mut counts = vec![0; targets.len()];
         entries.iter().for_each(|&number| counts[number] += 1);
-        let usual = counts.iter().position(|&count| count >= MIN_HOLES && 2 * count >= entries.len()).unwrap_or(0);
+        let usual = counts
+            .iter()
+            .position(|&count| count >= MIN_HOLES && 2 * count >= entries.len())
+            .unwrap_or(0);
         if usual > 0 {
             let is_outside = self.compare_with(Comparison::Ge, index.clone(), entries.len() as u64);
             self.when(is_outside, |this| this.emit(StmtKind::Goto(goto_labels[0])));

@@ -2,7 +2,9 @@
 
 use lockstep_recover::Intrinsic;
 use lockstep_source::construct::{element, read};
-use lockstep_source::{BinaryOp, Cause, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind};
+use lockstep_source::{
+    BinaryOp, Cause, Comparison, Expr, ExprKind, Global, IntType, Place, Space, StmtKind,
+};
 use wasmparser::{MemArg, MemArgTarget, MemoryType, Operator};
 
 use super::{Body, U32, U64};
@@ -35,7 +37,9 @@ impl Body<'_, '_> {
             I64Load32U { memarg } => self.load(memarg, unsigned(4), U64)?,
             I32Store8 { memarg } | I64Store8 { memarg } => self.store(memarg, 1)?,
             I32Store16 { memarg } | I64Store16 { memarg } => self.store(memarg, 2)?,
-            I32Store { memarg } | F32Store { memarg } | I64Store32 { memarg } => self.store(memarg, 4)?,
+            I32Store { memarg } | F32Store { memarg } | I64Store32 { memarg } => {
+                self.store(memarg, 4)?
+            }
             I64Store { memarg } => self.store(memarg, 8)?,
             MemorySize { mem } => {
                 let pages = self.pages(mem)?;
@@ -89,7 +93,9 @@ impl Body<'_, '_> {
         if self.memory_type(index)?.initial == 0 {
             let pages = read(self.pages(index)?);
             let is_empty = self.compare_with(Comparison::Eq, pages, 0);
-            self.when(is_empty, |this| operands.iter().for_each(|&it| this.trap_if(it.clone(), Cause::Memory)));
+            self.when(is_empty, |this| {
+                operands.iter().for_each(|&it| this.trap_if(it.clone(), Cause::Memory))
+            });
         }
         Ok(())
     }
@@ -119,7 +125,13 @@ impl Body<'_, '_> {
     }
 
     /// Traps unless `start + count <= size`, where the sum does not wrap.
-    pub(super) fn trap_unless_within(&mut self, start: &Expr, count: &Expr, size: Expr, cause: Cause) {
+    pub(super) fn trap_unless_within(
+        &mut self,
+        start: &Expr,
+        count: &Expr,
+        size: Expr,
+        cause: Cause,
+    ) {
         let is_too_long = self.compare(Comparison::Gt, count.clone(), size.clone());
         self.trap_if(is_too_long, cause);
         let is_too_far = self.compare(
@@ -137,7 +149,8 @@ impl Body<'_, '_> {
 
     /// The first arguments of an access.
     fn address(&mut self, memarg: MemArg, base: Expr) -> Result<Vec<Expr>> {
-        let MemArg { offset, target: MemArgTarget::Memory(memory), ordering: None, .. } = memarg else {
+        let MemArg { offset, target: MemArgTarget::Memory(memory), ordering: None, .. } = memarg
+        else {
             return Err(Refusal::of("an access to an array, or with an ordering (GC or threads)"));
         };
         let always = self.constant(1, U32);
@@ -146,11 +159,18 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn load_from(&mut self, memarg: MemArg, base: Expr, bytes: u8) -> Result<Expr> {
-        let (address, ty) = (self.address(memarg, base)?, self.linker.int(IntType::unsigned(bytes)));
+        let (address, ty) =
+            (self.address(memarg, base)?, self.linker.int(IntType::unsigned(bytes)));
         Ok(self.intrinsic(Intrinsic::Load(bytes), address, &[ty]).remove(0))
     }
 
-    pub(super) fn store_to(&mut self, memarg: MemArg, base: Expr, value: Expr, bytes: u8) -> Result<()> {
+    pub(super) fn store_to(
+        &mut self,
+        memarg: MemArg,
+        base: Expr,
+        value: Expr,
+        bytes: u8,
+    ) -> Result<()> {
         let mut arguments = self.address(memarg, base)?;
         let ty = self.linker.int(IntType::unsigned(bytes));
         arguments.push(match value.kind {
@@ -188,7 +208,8 @@ impl Body<'_, '_> {
         let (body, ()) = self.nested(|this| {
             let is_done = this.compare(Comparison::Ge, this.read_local(done), count);
             this.when(is_done, |this| this.emit(StmtKind::Break));
-            let [to, from] = [to, from].map(|start| this.binary(BinaryOp::Add, start, this.read_local(done)));
+            let [to, from] =
+                [to, from].map(|start| this.binary(BinaryOp::Add, start, this.read_local(done)));
             let byte = read(this.element_at(segment, from));
             this.intrinsic(Intrinsic::Store(1), vec![to, zero, byte], &[]);
             this.assign(done, this.with_constant(BinaryOp::Add, this.read_local(done), 1));

@@ -1,4 +1,5 @@
-//! The trip count of a loop whose last test compares a value that steps by one with a limit.
+//! The trip count of a loop whose last test compares a value that steps by one with a limit, or one
+//! that steps evenly from a constant to another.
 
 use lockstep_source::{BinaryOp, Comparison, IntType};
 
@@ -12,8 +13,8 @@ const MAX_DEPTH: u32 = 6;
 pub struct Trips {
     pub tested: Value,
     pub limit: Value,
-    /// The loop ends when `tested` is `limit` plus this.
-    past_limit: i128,
+    /// The loop ends when `tested` is `limit` plus this. None for longer steps.
+    past_limit: Option<i128>,
     /// How often it goes back to its start. It is computed before the loop.
     pub repeats: Value,
     /// How many bytes can hold `repeats`.
@@ -31,6 +32,7 @@ impl Trips {
         let past_limit = match (comparison, step) {
             (Comparison::Lt, 1) | (Comparison::Gt, -1) | (Comparison::Ne, 1 | -1) => 0,
             (Comparison::Le, 1) | (Comparison::Ge, -1) => step,
+            (Comparison::Ne, _) => return Self::of_long_steps(rounds, tested, limit, step),
             _ => return None,
         };
         let first = rounds.first(tested);
@@ -61,19 +63,29 @@ impl Trips {
         let [from, to] = if step > 0 { [first, last] } else { [last, first] };
         let repeats = rounds.compute(Op::unsigned(BinaryOp::Sub, to, from), width);
         let bytes = Range::new(0, most.max(0), width).bytes_as(false);
-        Some(Self { tested, limit, past_limit, repeats, bytes })
+        Some(Self { tested, limit, past_limit: Some(past_limit), repeats, bytes })
+    }
+
+    fn of_long_steps(rounds: &mut Rounds, tested: Value, limit: Value, step: i128) -> Option<Self> {
+        let (first, int) = (rounds.first(tested), rounds.function.int_type(tested, false));
+        let [first, last] = [first, limit].map(|it| rounds.function.as_const(it).map(i128::from));
+        let distance = i128::from(int.wrap((last? - first?) * step.signum()));
+        let count = distance.checked_div(step.abs()).filter(|count| count * step.abs() == distance)?;
+        let repeats = rounds.function.constant(count as u64, int.bytes);
+        let bytes = Range::new(0, count, int.bytes).bytes_as(false);
+        Some(Self { tested, limit, past_limit: None, repeats, bytes })
     }
 
     /// Whether `low` compares the low byte of the tested value with that of its last.
     pub fn ends_with(&self, rounds: &mut Rounds, low: Condition) -> bool {
-        if rounds.function.width(low.left) != 1 {
+        let Some(past_limit) = self.past_limit.filter(|_| rounds.function.width(low.left) == 1) else {
             return false;
-        }
+        };
         [low, low.swapped()].into_iter().any(|low| {
             let [tested, seen] = [self.tested, low.left].map(|it| low_byte(rounds, it));
             let [limit, last] = [self.limit, low.right].map(|it| low_byte(rounds, it));
             tested.1 == seen.1
-                && limit.1.wrapping_add(self.past_limit as u8) == last.1
+                && limit.1.wrapping_add(past_limit as u8) == last.1
                 && are_equal(rounds, tested.0, seen.0, MAX_DEPTH)
                 && are_equal(rounds, limit.0, last.0, MAX_DEPTH)
         })

@@ -38,6 +38,7 @@ impl Declarations<'_> {
                 line.expect(",")?;
                 self.source.linking.trampolines = Some([call, self.entry(line)?]);
             }
+            "shaped" => self.source.is_shaped = true,
             "page" => self.source.linking.page = line.number()?,
             "object" => {
                 let Entity::Object(id) = self.entity(line)? else {

@@ -86,6 +86,7 @@ fn linking(names: &Names) -> Vec<String> {
         ));
     }
     lines.extend(trampolines.map(|both| format!("trampolines {}", both.map(entry).join(", "))));
+    lines.extend(source.is_shaped.then(|| "shaped".to_owned()));
     lines.extend((*page != 0).then(|| format!("page {page:#04x}")));
     for (id, global) in &source.globals {
         let site = match &global.site {
