@@ -26,6 +26,8 @@ pub struct SourceFile {
     text: String,
     /// What the file holds, if that is not UTF-8 and so differs from `text`.
     raw: Option<Vec<u8>>,
+    /// The binary that the text has been printed from, if any.
+    binary: Option<Vec<u8>>,
     /// A large file that gets no diagnostic never needs them.
     line_starts: OnceLock<Vec<u32>>,
 }
@@ -50,6 +52,10 @@ impl SourceFile {
         self.raw.as_deref().unwrap_or(self.text.as_bytes())
     }
 
+    pub fn binary(&self) -> Option<&[u8]> {
+        self.binary.as_deref()
+    }
+
     pub fn is_utf8(&self) -> bool {
         self.raw.is_none()
     }
@@ -64,6 +70,11 @@ impl SourceFile {
     /// The line, counted from 1, that holds the byte at `offset`.
     pub fn line_of(&self, offset: u32) -> u32 {
         self.line_starts().partition_point(|&start| start <= offset) as u32
+    }
+
+    /// The offset of a line's first byte.
+    pub fn line_start(&self, line: u32) -> u32 {
+        self.line_starts()[line as usize - 1]
     }
 
     /// The text of a line, without its end.
@@ -98,6 +109,13 @@ impl SourceMap {
         self.push(name.into().into(), text.into(), None)
     }
 
+    /// Adds the text of a binary file.
+    pub fn add_printed(&mut self, name: &str, text: String, binary: Vec<u8>) -> FileId {
+        let id = self.add(name, text);
+        self.files[id.0 as usize].binary = Some(binary);
+        id
+    }
+
     /// Adds a file in a language that is read as bytes, as C is.
     pub fn add_bytes(&mut self, path: impl Into<PathBuf>, bytes: Vec<u8>) -> FileId {
         match String::from_utf8(bytes) {
@@ -111,7 +129,14 @@ impl SourceMap {
 
     fn push(&mut self, path: PathBuf, text: String, raw: Option<Vec<u8>>) -> FileId {
         let name = path.display().to_string();
-        self.files.push(SourceFile { name, path, text, raw, line_starts: OnceLock::new() });
+        self.files.push(SourceFile {
+            name,
+            path,
+            text,
+            raw,
+            binary: None,
+            line_starts: OnceLock::new(),
+        });
         FileId(self.files.len() as u32 - 1)
     }
 

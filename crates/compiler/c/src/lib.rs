@@ -8,6 +8,7 @@
 mod assembly;
 mod check;
 mod fold;
+mod foreign;
 mod format;
 mod hardware;
 mod image;
@@ -45,6 +46,7 @@ use lockstep_diagnostics::{Diagnostic, FileId, SourceMap, Span};
 use lockstep_source::{Program, Space, Types};
 use rustc_hash::FxHashSet;
 
+pub use crate::foreign::{Foreign, Imported};
 use crate::report::{Fallible, Loc, Report};
 pub use crate::sections::LinkOptions;
 pub use crate::serial::wait_for_serial_port;
@@ -97,23 +99,34 @@ pub fn compile(
     options: &Options,
     sources: &mut SourceMap,
 ) -> (Option<Program>, Vec<Diagnostic>) {
+    let (linked, mut diagnostics) = compile_part(inputs, options, sources);
+    let program = linked.and_then(|(mut program, _)| {
+        let outcome = wait_for_serial_port(&mut program, sources);
+        outcome.map(|()| program).map_err(|errors| diagnostics.extend(errors)).ok()
+    });
+    (program, diagnostics)
+}
+
+/// Likewise, for a program to which a module is yet to be added. Its output does not wait for the serial port.
+pub fn compile_part(
+    inputs: &[FileId],
+    options: &Options,
+    sources: &mut SourceMap,
+) -> (Option<(Program, Vec<Imported>)>, Vec<Diagnostic>) {
     let build = |sources: &mut SourceMap, sharing| {
         let mut session = Session { sharing, ..Session::new(sources, options) };
         for &file in inputs {
             translate(file, options.objects.get(&file).unwrap_or(options), &mut session);
         }
-        (link_and_lower(options, &mut session), session.report.finish(), session.sharing)
+        let linked = link_and_lower(options, &mut session).map(|it| (it, session.imported));
+        (linked, session.report.finish(), session.sharing)
     };
     let (mut program, mut diagnostics, mut sharing) = build(sources, Sharing::default());
-    sharing.heap = program.as_ref().is_ok_and(|it| library::handler_uses_heap(it, sources));
+    sharing.heap = program.as_ref().is_ok_and(|it| library::handler_uses_heap(&it.0, sources));
     if sharing.heap || !sharing.counters.is_empty() {
         (program, diagnostics, _) = build(sources, sharing);
     }
-    let program = program.ok().and_then(|mut program| {
-        let outcome = wait_for_serial_port(&mut program, sources);
-        outcome.map(|()| program).map_err(|errors| diagnostics.extend(errors)).ok()
-    });
-    (program, diagnostics)
+    (program.ok(), diagnostics)
 }
 
 fn link_and_lower(options: &Options, session: &mut Session) -> Fallible<Program> {
@@ -171,6 +184,7 @@ struct Session<'a> {
     sharing: Sharing,
     /// The files of the library that have been compiled.
     supplied: FxHashSet<&'static str>,
+    imported: Vec<Imported>,
 }
 
 /// What handlers share with other code. Only the whole program shows it, so a program that shares
@@ -200,6 +214,7 @@ impl<'a> Session<'a> {
             default_space: options.model.space(),
             sharing: Sharing::default(),
             supplied: FxHashSet::default(),
+            imported: Vec::new(),
         }
     }
 

@@ -6,16 +6,18 @@ use lockstep_source::Space;
 use crate::report::{Failed, Fallible, Loc};
 use crate::symbols::{Definition, SymbolId};
 use crate::types::{Qualifiers, Type};
-use crate::{Session, assembly, check, hardware, library, pre_main, reset, sections};
+use crate::{Session, assembly, check, foreign, hardware, library, pre_main, reset, sections};
 
-/// Returns the pre-main, and then the constants that count although nothing may name them.
+/// Returns the pre-main, and then what counts although nothing in C may name it.
 pub fn link(session: &mut Session) -> Fallible<Vec<SymbolId>> {
     let Some(&file) = session.units.first() else {
         return Err(session.report.add_unplaced(Diagnostic::error("inputs", "there is no input")));
     };
     let top = Loc::new(Span { file, start: 0, end: 0 });
     assembly::define_numbers(top, session);
+    foreign::define_exports(top, session);
     assembly::define_exports(reset::first_unit(session), session);
+    let imports = foreign::imports(session);
     compare_views(session);
     check::refuse_writes_to_constants(session);
     if session.report.has_errors() {
@@ -25,7 +27,7 @@ pub fn link(session: &mut Session) -> Fallible<Vec<SymbolId>> {
     let main = reset::choose(session)?;
     hardware::drop_vectors(main, session);
     let entry = pre_main::build(main, top, session)?;
-    Ok([entry].into_iter().chain(sections::pin_constants(session)).collect())
+    Ok([entry].into_iter().chain(sections::pin_constants(session)).chain(imports).collect())
 }
 
 /// Compares what each unit declares with the definition.

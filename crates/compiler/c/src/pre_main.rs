@@ -45,7 +45,7 @@ fn statement(expr: Expr) -> Stmt {
     Stmt { loc: expr.loc, kind: StmtKind::Expr(expr) }
 }
 
-fn halt(result: Expr) -> Stmt {
+pub fn halt(result: Expr) -> Stmt {
     statement(Expr {
         loc: result.loc,
         kind: ExprKind::Builtin(Builtin::Halt, vec![result]),

@@ -27,6 +27,7 @@ pub struct LinkOptions {
     /// Where the chip's `MOVX @Ri` takes its page from.
     pub page_register: Option<u8>,
     pub reset_jump: ResetJump,
+    pub foreign: crate::Foreign,
 }
 
 pub struct Sections {

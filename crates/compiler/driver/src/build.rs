@@ -58,6 +58,8 @@ pub(crate) struct LinearMemory {
     pub bytes: u32,
     /// No access can go beyond it.
     pub is_enough: bool,
+    /// It starts external RAM, at a fixed address.
+    pub is_in_place: bool,
     /// Why it has not become objects.
     pub obstacle: Obstacle,
 }

@@ -2,11 +2,14 @@
 
 use lockstep_c::Model;
 use lockstep_diagnostics::{Diagnostic, FileId, SourceMap};
+use lockstep_source::Program;
+use lockstep_wasm::Host;
 
 use crate::emit::Dump;
 use crate::failure::Failure;
 use crate::input::Language;
 use crate::inputs::{Inputs, Scenario};
+use crate::link_inputs::Linked;
 use crate::{
     Analysis, Build, Emit, Options, Wanted, fit, link_inputs, module, pipeline, report, sdcc,
     stack_guard, text,
@@ -83,38 +86,78 @@ fn build_any(
     let libraries = sdcc::configure_link(&mut options)?;
     options.target.sizes.is_external_stated |= options.c.model != Model::Small;
     options.target.settle();
+    let (mut modules, mut others) = (Vec::new(), Vec::new());
     for &file in inputs {
-        let language = Language::of_file(file, sources);
-        if let Some(name) = language.whole_program().filter(|_| inputs.len() > 1) {
-            return Err(
-                Diagnostic::error("inputs", format!("{name} must be the only input")).into()
-            );
-        }
-        match language {
-            Language::C => {}
-            Language::Text(stage) => return text::build(file, stage, options, sources),
-            Language::Module => {
-                let (build, warnings) = module::build(file, &options, sources)?;
-                diagnostics.extend(warnings);
-                return Ok(build);
+        match Language::of_file(file, sources) {
+            Language::C => others.push(file),
+            Language::Module => modules.push(file),
+            Language::Text(stage) if inputs.len() == 1 => {
+                return text::build(file, stage, options, sources);
+            }
+            Language::Text(_) => {
+                return Err(Diagnostic::error(
+                    "inputs",
+                    "the text of a stage must be the only input",
+                )
+                .into());
             }
         }
     }
-    let mut inputs = inputs.to_vec();
+    let module = match modules[..] {
+        [] => None,
+        [file] => Some((file, module::read(file, &options, sources)?)),
+        _ => {
+            return Err(Diagnostic::error(
+                "inputs",
+                "a program can have only one WebAssembly module",
+            )
+            .into());
+        }
+    };
+    let (build, warnings) = match module {
+        Some((file, module)) if others.is_empty() => {
+            module::build(file, &module, None, &options, sources)?
+        }
+        Some((file, module)) => {
+            options.c.link.foreign = module.foreign();
+            let (host, objects) = link_c(others, &libraries, &mut options, sources, diagnostics)?;
+            let (build, warnings) = module::build(file, &module, Some(&host), &options, sources)?;
+            (Build { objects, ..build }, warnings)
+        }
+        None => {
+            let (Host { mut program, .. }, objects) =
+                link_c(others, &libraries, &mut options, sources, diagnostics)?;
+            lockstep_c::wait_for_serial_port(&mut program, sources)?;
+            let (build, warnings) = build_c(program, &options, sources)?;
+            (Build { objects, ..build }, warnings)
+        }
+    };
+    diagnostics.extend(warnings);
+    Ok(build)
+}
+
+/// Links the C and the assembly, and adds what they ask for to `options`.
+fn link_c(
+    mut inputs: Vec<FileId>,
+    libraries: &sdcc::Libraries,
+    options: &mut Options,
+    sources: &mut SourceMap,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<(Host, Vec<Linked>), Failure> {
     for path in libraries.paths() {
         match path {
             Ok(path) => inputs.push(sources.read_as_bytes(&path)?),
             Err(warning) => diagnostics.push(warning),
         }
     }
-    let units = link_inputs::open(&inputs, &mut options, sources)?;
+    let units = link_inputs::open(&inputs, options, sources)?;
     options.c.link.level = options.level;
     options.c.link.reset_jump = sdcc::reset_jump(&options.sdcc);
     // The link takes its model and its target from the objects.
     options.target.settle();
     options.target.sizes.is_external_stated |= options.c.model != Model::Small;
-    let (program, found) = lockstep_c::compile(&units.files, &options.c, sources);
-    let Some(mut program) = program else { return Err(found.into()) };
+    let (linked, found) = lockstep_c::compile_part(&units.files, &options.c, sources);
+    let Some((program, imported)) = linked else { return Err(found.into()) };
     diagnostics.extend(found);
     diagnostics.extend(fit::objects_outside_memory(&program, options.target.sizes));
     // The stack starts where the program points SP, if that leaves it any room.
@@ -123,12 +166,18 @@ fn build_any(
         lockstep_c::lowest_stack_pointer(&program).and_then(|pointer| pointer.checked_add(1));
     sizes.stack_start =
         own_start.filter(|&start| u32::from(start) < sizes.internal).or(sizes.stack_start);
-    let stated = crate::stated::take(&mut program, &options, sources)?;
-    let (build, warnings) = stack_guard::build(&options, sources, |options, earlier, sources| {
+    Ok((Host { program, imported }, units.objects))
+}
+
+fn build_c(
+    mut program: Program,
+    options: &Options,
+    sources: &mut SourceMap,
+) -> stack_guard::Outcome {
+    let stated = crate::stated::take(&mut program, options, sources)?;
+    stack_guard::build(options, sources, |options, earlier, sources| {
         let mut compiled = pipeline::compile(&program, &stated, earlier, options, sources)?;
         let warnings = std::mem::take(&mut compiled.warnings);
         Ok((Build::new(compiled, options)?, warnings))
-    })?;
-    diagnostics.extend(warnings);
-    Ok(Build { objects: units.objects, ..build })
+    })
 }

@@ -40,8 +40,8 @@ impl Language {
         Self::of(Path::new(sources.file(file).name()))
     }
 
-    /// What to call an input of this language, if one is always a whole program.
-    pub fn whole_program(self) -> Option<&'static str> {
+    /// What to call an input of this language, if it cannot become an object.
+    pub fn without_object(self) -> Option<&'static str> {
         match self {
             Self::C => None,
             Self::Module => Some("a WebAssembly module"),

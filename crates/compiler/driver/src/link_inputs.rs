@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 
-use lockstep_c::Model;
+use lockstep_c::{Foreign, Model};
 use lockstep_diagnostics::{Diagnostic, FileId, SourceMap};
 use rustc_hash::FxHashMap;
 
@@ -71,7 +71,10 @@ pub fn open(
                 examine(file, options.c.objects.get(&file).unwrap_or(&options.c), sources)
             })
         };
-        let given = Vec::from_iter(units.files.iter().zip(listed).map(&mut symbols));
+        let mut given = Vec::from_iter(units.files.iter().zip(listed).map(&mut symbols));
+        let Foreign { imports, exports } = &options.c.link.foreign;
+        let spelled = |names: &[String]| names.iter().map(|name| format!("_{name}")).collect();
+        given.push(Symbols { defines: spelled(exports), uses: spelled(imports) });
         for Candidate { name, contents, .. } in needed(&given, candidates) {
             let unit = match contents {
                 Contents::Closed(object) => object.open(&name, &options.c, sources)?,

@@ -5,23 +5,40 @@ use lockstep_diagnostics::{Diagnostic, FileId, SourceMap, Span};
 use lockstep_recover::{Need, Obstacle, Output, Prepared, Room, Unrecovered};
 use lockstep_source::Program;
 use lockstep_source::calls::CallGraph;
-use lockstep_wasm::{Module, Translation, translate};
+use lockstep_wasm::{Host, Module, Translation, translate};
 
 use crate::build::LinearMemory;
 use crate::failure::{Failure, Memory};
 use crate::fit::suggest_external;
 use crate::pipeline::compile;
 use crate::stack_guard::{self, Outcome};
-use crate::{Analysis, Build, Options, Wanted};
+use crate::{Analysis, Build, Emit, Options, Wanted};
 
 /// A recursive module leaves one part in this many of RAM to the software stack.
 const STACK_SHARE: u32 = 8;
 const FIRST_STEP: u32 = 16;
 const ROUNDING: u32 = 256;
 
-pub(crate) fn build(file: FileId, options: &Options, sources: &mut SourceMap) -> Outcome {
-    let module = Module::read(file, &options.c.defines, sources)?;
-    let translation = &translate(&module, sources)?;
+pub(crate) fn read(
+    file: FileId,
+    options: &Options,
+    sources: &mut SourceMap,
+) -> Result<Module, Failure> {
+    let mut module = Module::read(file, &options.c.defines, sources)?;
+    if options.emit != Some(Emit::Folded) {
+        module.find_sources(file, sources);
+    }
+    Ok(module)
+}
+
+pub(crate) fn build(
+    file: FileId,
+    module: &Module,
+    host: Option<&Host>,
+    options: &Options,
+    sources: &mut SourceMap,
+) -> Outcome {
+    let translation = &translate(module, host, sources)?;
     let prepared = &Prepared::new(&translation.input);
     let mut builder = Builder { translation, prepared, file, options, sources };
     let sizes = options.target.sizes;
@@ -76,10 +93,10 @@ impl Builder<'_> {
         let mut program = self.translation.complete(output, self.sources)?;
         let stated = crate::stated::take(&mut program, self.options, self.sources)?;
         stack_guard::build(self.options, self.sources, |options, earlier, sources| {
-            let build =
-                Build::new(compile(&program, &stated, earlier, options, sources)?, options)?;
-            let warnings =
-                self.translation.warnings.iter().chain(&output.warnings).cloned().collect();
+            let mut compiled = compile(&program, &stated, earlier, options, sources)?;
+            let mut warnings = [&self.translation.warnings[..], &output.warnings].concat();
+            warnings.append(&mut compiled.warnings);
+            let build = Build::new(compiled, options)?;
             Ok((Build { module: Some(self.file), ..build }, warnings))
         })
     }
@@ -124,7 +141,12 @@ impl Builder<'_> {
         let (mut build, warnings) = self.compile(&output)?;
         let is_enough =
             !output.always_traps && !may_trap(&build, |span| output.checks.contains(&span));
-        build.linear_memory = Some(LinearMemory { bytes: room.bytes, is_enough, obstacle });
+        build.linear_memory = Some(LinearMemory {
+            bytes: room.bytes,
+            is_in_place: room.is_in_place,
+            is_enough,
+            obstacle,
+        });
         Ok((build, warnings))
     }
 

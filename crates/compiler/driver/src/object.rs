@@ -154,7 +154,7 @@ pub fn compile(
             Err(error) => (None, vec![error]),
         };
     }
-    if let Some(name) = Language::of_file(input, sources).whole_program() {
+    if let Some(name) = Language::of_file(input, sources).without_object() {
         let message = format!("{name} is a whole program, so it has no object");
         return (None, vec![Diagnostic::error("inputs", message)]);
     }

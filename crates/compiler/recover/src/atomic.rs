@@ -14,24 +14,39 @@ use crate::ir::{Inst, Op};
 /// The widest atomic.
 const MAX_BYTES: u64 = 8;
 
-/// What the handlers do to memory.
-pub struct Rivals<'a>(Vec<(u64, Side, &'a Site)>);
+/// What the code that may interrupt does to memory.
+pub struct Rivals<'a> {
+    /// Each with the threads that make it.
+    accesses: Vec<(u64, Side, &'a Site)>,
+    /// The threads that may interrupt themselves.
+    reentrant: u64,
+}
 
 impl<'a> Rivals<'a> {
-    pub fn of(facts: &'a Facts, demand: &Demand) -> Self {
-        let mut rivals = Vec::new();
-        for (id, instance) in facts.instances.iter().filter(|(_, it)| it.threads > 1) {
+    pub fn of(prepared: &Prepared, facts: &'a Facts, demand: &Demand) -> Self {
+        let roots = || prepared.roots.iter().filter(|root| root.may_interrupt());
+        let interrupting = roots().fold(0, |threads, root| threads | 1 << root.thread);
+        let reentrant = roots()
+            .filter(|root| root.is_export())
+            .fold(0, |threads, root| threads | 1 << root.thread);
+        let mut accesses = Vec::new();
+        for (id, instance) in
+            facts.instances.iter().filter(|(_, it)| it.threads & interrupting != 0)
+        {
             let sites =
                 instance.sites.iter().filter(|((at, _), _)| demand.instances[id].accesses(*at));
-            rivals.extend(sites.map(|(&(_, side), site)| (instance.threads & !1, side, site)));
+            accesses.extend(
+                sites.map(|(&(_, side), site)| (instance.threads & interrupting, side, site)),
+            );
         }
-        Self(rivals)
+        Self { accesses, reentrant }
     }
 
-    /// Whether a handler may interrupt one of `threads`, and write the site or, if `side` writes, read it.
+    /// Whether a rival may interrupt one of `threads`, and write the site or, if `side` writes, read it.
     fn meet(&self, threads: u64, site: &Site, side: Side) -> bool {
-        self.0.iter().any(|&(theirs, their_side, other)| {
-            let are_two = theirs != threads || !threads.is_power_of_two();
+        self.accesses.iter().any(|&(theirs, their_side, other)| {
+            let are_two =
+                theirs != threads || !threads.is_power_of_two() || threads & self.reentrant != 0;
             are_two && (side == Side::Write || their_side == Side::Write) && site.overlaps(other)
         })
     }
@@ -60,7 +75,7 @@ impl<'a> Rivals<'a> {
         let mut at = 0;
         while let Some(inst) = function.code.get(at) {
             match inst.op {
-                Op::Assign(..) => {}
+                Op::Assign(..) | Op::Lend(..) => {}
                 Op::If(_) if let Some(length) = select_length(&function.code[at..]) => {
                     at += length - 1
                 }

@@ -7,6 +7,7 @@ use crate::Prepared;
 use crate::facts::{Facts, Instance, InstanceId, Site};
 use crate::ir::{Expression, Function, Kind, Node, Op};
 use crate::prepare::Counts;
+use crate::roots::Root;
 use crate::value::Value;
 
 pub fn facts(prepared: &Prepared) -> Facts {
@@ -21,7 +22,7 @@ pub fn facts(prepared: &Prepared) -> Facts {
         instance.callees =
             calls.filter_map(|(at, inst)| Some((at, id_of(inst.op.callee()?)))).collect();
     }
-    for (thread, root) in prepared.roots().into_iter().enumerate() {
+    for &Root { function: root, thread, .. } in &prepared.roots {
         facts.roots.push(id_of(root));
         for id in prepared.post_order(root, &mut EntitySet::new()) {
             facts.instances[id_of(id)].threads |= 1 << thread;
@@ -49,6 +50,7 @@ fn instance(id: FuncId, function: &Function) -> Instance {
                 instance.loaded.insert(at, instance.variables[var].clone());
                 function.variables[var].int.bytes.into()
             }
+            Op::Lend(..) => u32::MAX.into(),
             Op::Store(_, value) => function.int(value).bytes.into(),
             _ => inst
                 .op

@@ -56,6 +56,10 @@ impl Demand {
                 Widths { live, variables: SecondaryMap::new(), results, moved: vec![0; size] };
             instance.callees.values().for_each(|&callee| callers[callee].push(id));
         }
+        for (&id, root) in facts.roots.iter().zip(&prepared.roots) {
+            demand.instances[id].results =
+                prepared.functions[root.function].results.iter().map(|it| it.bytes).collect();
+        }
         let mut pending: BTreeSet<_> = facts.instances.keys().collect();
         let mut settled_bytes = 0;
         while let Some(id) = pending.pop_first() {
@@ -176,6 +180,12 @@ impl Finder<'_> {
             Op::Else | Op::End | Op::Label(_) => return false,
             Op::Loop => return self.instance.reached[partner],
             Op::Hint(..) => {}
+            Op::Lend(_, address, _) => {
+                let lent = self.instance.sites.get(&(at, Side::Read));
+                lent.into_iter().for_each(|site| self.need(site, [0]));
+                self.widths().moved[at] = 1;
+                self.want(address.base, U32.bytes);
+            }
             _ => op
                 .operands()
                 .into_iter()

@@ -19,10 +19,12 @@ entity_impl!(InstanceId);
 #[derive(Clone, Default)]
 pub struct Facts {
     pub instances: PrimaryMap<InstanceId, Instance>,
-    /// The pre-main, and then the handlers. A thread is a position in this list.
+    /// In the order of [`crate::roots::Root::all`].
     pub roots: Vec<InstanceId>,
     /// Pointers that are compared with others of a different base.
     pub compared: Value,
+    /// The bytes to which the host may keep a pointer.
+    pub kept: Value,
 }
 
 /// A function with a frame of its own: there is one for each thread, and for each call of it that

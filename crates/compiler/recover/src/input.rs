@@ -6,11 +6,39 @@ use lockstep_source::{Cause, FuncId, GlobalId, Program};
 use rustc_hash::FxHashMap;
 
 pub struct Input {
-    /// It has only integers, and reaches linear memory through intrinsics.
+    /// It has only integers, but for the pointers that the host takes and gives, and reaches
+    /// linear memory through intrinsics.
     pub program: Program,
     /// The functions that are not plain code of the module.
     pub kinds: FxHashMap<FuncId, FunctionKind>,
     pub memory: Memory,
+    pub host: Option<Host>,
+}
+
+/// The part of a mixed program that is written in C and assembly. The module's types go on from its own.
+pub struct Host {
+    pub program: Program,
+    /// Its function that the module's pre-main replaces, if the module has `main`.
+    pub main: Option<FuncId>,
+    pub exports: Vec<Export>,
+}
+
+/// A function of the module that the host calls.
+#[derive(Clone, Copy)]
+pub struct Export {
+    /// The host's function, and the one of the module that has its signature and replaces it.
+    pub stub: FuncId,
+    pub entry: FuncId,
+    /// A handler may call it.
+    pub is_asynchronous: bool,
+}
+
+/// What the host does with a pointer into linear memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Loan {
+    pub may_write: bool,
+    /// It may use the pointer after the call, or hand it back.
+    pub may_keep: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +48,8 @@ pub enum FunctionKind {
     Routine,
     /// It only chooses what to call or which register to reach, so each call gets its own copy.
     Chooser,
+    /// This function of the host.
+    Foreign(FuncId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,6 +66,10 @@ pub enum Intrinsic {
     Copy,
     /// `(to, byte, count)`
     Fill,
+    /// `(address) -> pointer`: the host's pointer to that byte.
+    Lend(Loan),
+    /// `(pointer) -> address`, the other way.
+    Adopt,
     Trap(Cause),
     Hint(Hint),
 }

@@ -3,12 +3,12 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use lockstep_diagnostics::Span;
 use lockstep_source::{
-    BinaryOp, Cause, Comparison, External, FuncId, GlobalId, GotoLabelId, IntType, UnaryOp,
+    BinaryOp, Cause, Comparison, External, FuncId, GlobalId, GotoLabelId, IntType, TypeId, UnaryOp,
 };
 use smallvec::SmallVec;
 
 use crate::facts::Side;
-use crate::input::Hint;
+use crate::input::{Hint, Loan};
 
 pub const U32: IntType = IntType::unsigned(4);
 
@@ -37,6 +37,8 @@ pub struct Function {
 pub struct Variable {
     pub name: String,
     pub int: IntType,
+    /// The type of a host's pointer, which is only handed on. It counts as an unknown byte.
+    pub pointer: Option<TypeId>,
 }
 
 #[derive(Clone, Copy)]
@@ -83,6 +85,8 @@ pub enum Op {
         byte: Node,
         count: Node,
     },
+    Lend(Var, Address, Loan),
+    Adopt(Var, Node),
     /// Reads a register.
     Input(Var, GlobalId),
     /// Writes a register, a global or an element of a table. With `update` it is one instruction
@@ -120,6 +124,8 @@ pub enum Callee {
     Function(FuncId),
     Routine(FuncId),
     External(External),
+    /// A function of the host.
+    Foreign(FuncId),
 }
 
 /// `base + offset`, which does not wrap.
@@ -154,8 +160,10 @@ impl Kind {
 impl Op {
     pub fn operands(&self) -> SmallVec<[Node; 3]> {
         match self {
-            &(Self::Assign(_, node) | Self::If(node) | Self::Halt(node)) => [node][..].into(),
-            Self::Load(_, from) => [from.base][..].into(),
+            &(Self::Assign(_, node) | Self::Adopt(_, node) | Self::If(node) | Self::Halt(node)) => {
+                [node][..].into()
+            }
+            Self::Load(_, from) | Self::Lend(_, from, _) => [from.base][..].into(),
             Self::Store(to, value) => [to.base, *value][..].into(),
             Self::Copy { to, from, count } => [to.base, from.base, *count].into(),
             Self::Fill { to, byte, count } => [to.base, *byte, *count].into(),
@@ -172,6 +180,7 @@ impl Op {
             Self::Load(_, from) => (Some(from), None),
             Self::Store(to, _) | Self::Fill { to, .. } => (None, Some(to)),
             Self::Copy { to, from, .. } => (Some(from), Some(to)),
+            Self::Lend(_, address, loan) => (Some(address), loan.may_write.then_some(address)),
             _ => (None, None),
         };
         from.map(|it| (Side::Read, it)).into_iter().chain(to.map(|it| (Side::Write, it)))
@@ -188,9 +197,11 @@ impl Op {
 
     pub fn results(&self) -> &[Var] {
         match self {
-            Self::Assign(var, _) | Self::Load(var, _) | Self::Input(var, _) => {
-                std::slice::from_ref(var)
-            }
+            Self::Assign(var, _)
+            | Self::Load(var, _)
+            | Self::Input(var, _)
+            | Self::Lend(var, ..)
+            | Self::Adopt(var, _) => std::slice::from_ref(var),
             Self::Call { results, .. } => results,
             _ => &[],
         }
@@ -198,9 +209,11 @@ impl Op {
 
     pub fn results_mut(&mut self) -> &mut [Var] {
         match self {
-            Self::Assign(var, _) | Self::Load(var, _) | Self::Input(var, _) => {
-                std::slice::from_mut(var)
-            }
+            Self::Assign(var, _)
+            | Self::Load(var, _)
+            | Self::Input(var, _)
+            | Self::Lend(var, ..)
+            | Self::Adopt(var, _) => std::slice::from_mut(var),
             Self::Call { results, .. } => results,
             _ => &mut [],
         }
@@ -233,7 +246,7 @@ impl Function {
     }
 
     pub fn temporary(&mut self, int: IntType) -> Var {
-        self.variables.push(Variable { name: String::new(), int })
+        self.variables.push(Variable { name: String::new(), int, pointer: None })
     }
 
     /// Visits `node` and all inside it.

@@ -24,6 +24,7 @@ mod narrow;
 mod obstacle;
 mod plan;
 mod prepare;
+mod roots;
 mod value;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -33,16 +34,21 @@ use lockstep_source::FuncId;
 use crate::demand::Demand;
 pub use crate::emit::Output;
 use crate::execute::Statics;
-pub use crate::input::{FunctionKind, Hint, Input, Intrinsic, Linked, Memory, Segment};
-use crate::ir::{Function, Kind};
+pub use crate::input::{
+    Export, FunctionKind, Hint, Host, Input, Intrinsic, Linked, Loan, Memory, Segment,
+};
+use crate::ir::{Function, Kind, Op};
 pub use crate::obstacle::{Obstacle, Unrecovered};
 pub use crate::plan::{Need, Room};
 use crate::plan::{Objects, Plan};
+pub use crate::roots::MAX_THREADS;
+use crate::roots::Root;
 
 /// A program that is ready to be given its memory in either way.
 #[derive(Clone)]
 pub struct Prepared<'a> {
     input: &'a Input,
+    roots: Vec<Root>,
     functions: SecondaryMap<FuncId, Function>,
     /// Those that the roots reach, each after its callees but for recursion.
     bottom_up: Vec<FuncId>,
@@ -54,6 +60,7 @@ impl<'a> Prepared<'a> {
     pub fn new(input: &'a Input) -> Self {
         let mut prepared = Self {
             input,
+            roots: Root::all(input),
             functions: SecondaryMap::new(),
             bottom_up: Vec::new(),
             unanalysable: None,
@@ -64,10 +71,13 @@ impl<'a> Prepared<'a> {
             }
         }
         prepared.find_reached();
-        prepare::traps::find(&mut prepared.functions, input, &prepared.bottom_up);
+        prepare::traps::find(&mut prepared.functions, input, &prepared.roots, &prepared.bottom_up);
         prepared.find_reached();
         for &id in &prepared.bottom_up {
-            if !prepare::prepare(&mut prepared.functions[id], !input.program.handlers.is_empty()) {
+            if !prepare::prepare(
+                &mut prepared.functions[id],
+                input.host.is_some() || prepared.roots.len() > 1,
+            ) {
                 prepared.unanalysable = Some(id);
             }
         }
@@ -97,7 +107,10 @@ impl<'a> Prepared<'a> {
                 return Err(at(Obstacle::IrregularFrame, id));
             }
         }
-        let statics = Statics::of(memory, self.has_heap(), has_external);
+        let statics = Statics {
+            has_foreign: self.adopts(),
+            ..Statics::of(memory, self.has_heap(), has_external)
+        };
         let facts = execute::execute(&fixed, statics)?;
         let rough = facts.numbered(&plan::any_number);
         let mut objects =
@@ -121,16 +134,10 @@ impl<'a> Prepared<'a> {
         emit::emit(&guarded, &facts, &Demand::of(&guarded, &facts, Some(&plan)), &plan)
     }
 
-    /// The pre-main, and then the handlers.
-    fn roots(&self) -> Vec<FuncId> {
-        let program = &self.input.program;
-        [program.entry].into_iter().chain(program.handlers.iter().map(|it| it.function)).collect()
-    }
-
     fn find_reached(&mut self) {
         let mut seen = EntitySet::new();
         self.bottom_up =
-            self.roots().into_iter().flat_map(|root| self.post_order(root, &mut seen)).collect();
+            self.roots.iter().flat_map(|root| self.post_order(root.function, &mut seen)).collect();
     }
 
     /// What `root` reaches that has not been `seen`, with callees first.
@@ -155,6 +162,10 @@ impl<'a> Prepared<'a> {
         let mut addresses =
             self.reached().flat_map(|it| &it.code).flat_map(|inst| inst.op.addresses());
         addresses.any(|(_, address)| !address.is_external)
+    }
+
+    fn adopts(&self) -> bool {
+        self.reached().flat_map(|it| &it.code).any(|inst| matches!(inst.op, Op::Adopt(..)))
     }
 
     /// Whether it may use memory beyond its statics. An allocator must know where that starts.

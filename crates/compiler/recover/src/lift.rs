@@ -2,17 +2,21 @@
 
 use lockstep_diagnostics::Span;
 use lockstep_source::{self as source, Expr, ExprKind, LocalId, Place, PlaceKind, Stmt, StmtKind};
+use lockstep_source::{IntType, TypeId, Types};
 
 use crate::input::{FunctionKind, Input, Intrinsic};
 use crate::ir::{Address, Callee, Function, Inst, Kind, Node, Op, Var, Variable};
 
 pub fn lift(input: &Input, id: source::FuncId) -> Function {
     let (types, source) = (&input.program.types, &input.program.functions[id]);
-    let variable =
-        |local: &source::Local| Variable { name: local.name.clone(), int: types.as_int(local.ty) };
+    let variable = |local: &source::Local| Variable {
+        name: local.name.clone(),
+        int: int_of(types, local.ty),
+        pointer: types.pointee(local.ty).map(|_| local.ty),
+    };
     let function = Function {
         parameters: source.parameters.iter().copied().map(var).collect(),
-        results: source.results.iter().map(|&ty| types.as_int(ty)).collect(),
+        results: source.results.iter().map(|&ty| int_of(types, ty)).collect(),
         variables: source.locals.values().map(variable).collect(),
         is_chooser: input.kinds.get(&id) == Some(&FunctionKind::Chooser),
         ..Function::default()
@@ -20,6 +24,10 @@ pub fn lift(input: &Input, id: source::FuncId) -> Function {
     let mut lifter = Lifter { input, function };
     lifter.block(&source.body);
     lifter.function
+}
+
+fn int_of(types: &Types, ty: TypeId) -> IntType {
+    if types.pointee(ty).is_some() { IntType::U8 } else { types.as_int(ty) }
 }
 
 fn var(local: LocalId) -> Var {
@@ -109,6 +117,7 @@ impl Lifter<'_> {
                     return self.intrinsic(intrinsic, arguments, &results);
                 }
                 Some(FunctionKind::Routine) => Callee::Routine(id),
+                Some(&FunctionKind::Foreign(host)) => Callee::Foreign(host),
                 Some(FunctionKind::Chooser) | None => Callee::Function(id),
             },
             _ => unreachable!("the front end makes only direct calls"),
@@ -130,6 +139,8 @@ impl Lifter<'_> {
             Intrinsic::WriteExternal => Op::Store(external(), arguments[1]),
             Intrinsic::Copy => Op::Copy { to: plain(0), from: plain(1), count: arguments[2] },
             Intrinsic::Fill => Op::Fill { to: plain(0), byte: arguments[1], count: arguments[2] },
+            Intrinsic::Lend(loan) => Op::Lend(results[0], plain(0), loan),
+            Intrinsic::Adopt => Op::Adopt(results[0], arguments[0]),
             Intrinsic::Trap(cause) => Op::Trap(cause),
             Intrinsic::Hint(hint) => Op::Hint(hint, arguments),
         }
@@ -159,6 +170,6 @@ impl Lifter<'_> {
             ExprKind::Cast(operand) => Kind::Cast(self.node(operand)),
             other => unreachable!("the front end writes no {other:?}"),
         };
-        self.function.add(kind, self.input.program.types.as_int(expr.ty), expr.span)
+        self.function.add(kind, int_of(&self.input.program.types, expr.ty), expr.span)
     }
 }

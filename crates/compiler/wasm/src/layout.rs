@@ -32,7 +32,7 @@ pub fn memory(linker: &Linker) -> Result<Memory> {
         declared: module.types.as_ref().memory_at(0).initial.saturating_mul(PAGE_BYTES),
         can_grow: linker.objects.contains_key(&Object::Pages),
         linked,
-        symbols: Vec::new(),
+        symbols: module.statics.clone(),
     })
 }
 

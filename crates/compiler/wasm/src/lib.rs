@@ -6,8 +6,11 @@
 //! This crate is internal to `lockstep` and has no stable API. It knows nothing of 8051 code.
 
 mod body;
+mod debug;
+mod host;
 mod layout;
 mod link;
+mod loans;
 mod module;
 mod names;
 mod refusal;
@@ -17,6 +20,7 @@ mod start;
 mod survey;
 mod text;
 
+pub use host::Host;
 pub use link::{Translation, translate};
 pub use module::Module;
 pub use text::{commented, is_module, open};

@@ -15,6 +15,7 @@ use wasmparser::ValType;
 use wasmparser::types::CoreTypeId;
 
 use crate::body::{self, RegisterAccess};
+use crate::host::Host;
 use crate::refusal::{Refusal, Result};
 use crate::{Module, layout, runtime, start};
 
@@ -53,6 +54,8 @@ pub enum Callable {
     /// A function of the run-time support, in C.
     Routine(&'static str),
     Intrinsic(Intrinsic),
+    /// A function of the host.
+    Foreign(FuncId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -72,6 +75,7 @@ pub enum Object {
 
 pub struct Linker<'a> {
     pub module: &'a Module,
+    pub host: Option<&'a Host>,
     pub sources: &'a SourceMap,
     pub program: Program,
     pub warnings: Vec<Diagnostic>,
@@ -84,17 +88,28 @@ pub struct Linker<'a> {
 
 pub fn translate(
     module: &Module,
+    host: Option<&Host>,
     sources: &SourceMap,
 ) -> std::result::Result<Translation, Vec<Diagnostic>> {
-    let mut linker = Linker::new(module, sources);
-    start::roots(&mut linker).map_err(|refusal| vec![refusal.into_diagnostic()])?;
+    let mut linker = Linker::new(module, host, sources);
+    let refused = |refusal: Refusal| vec![refusal.into_diagnostic()];
+    start::roots(&mut linker).map_err(refused)?;
+    let join = |host: &Host| {
+        let main = host.function("main").filter(|_| module.export("main").is_some());
+        Ok(lockstep_recover::Host {
+            program: host.program.clone(),
+            main,
+            exports: start::exports(&mut linker, host)?,
+        })
+    };
+    let host = host.map(join).transpose().map_err(refused)?;
     let (mut kinds, mut routines, mut errors) =
         (FxHashMap::default(), FxHashMap::default(), Vec::new());
     while let Some((callable, id)) = linker.queue.pop_front() {
         kinds.extend(callable.kind().map(|kind| (id, kind)));
         match callable {
             Callable::Routine(name) => _ = routines.insert(id, name),
-            Callable::Intrinsic(_) => {}
+            Callable::Intrinsic(_) | Callable::Foreign(_) => {}
             _ => errors.extend(body::translate(&mut linker, callable, id).err()),
         }
     }
@@ -103,9 +118,9 @@ pub fn translate(
         return Err(errors);
     }
     start::warn_of_idle_exports(&mut linker);
-    let memory = layout::memory(&linker).map_err(|refusal| vec![refusal.into_diagnostic()])?;
+    let memory = layout::memory(&linker).map_err(refused)?;
     Ok(Translation {
-        input: Input { program: linker.program, kinds, memory },
+        input: Input { program: linker.program, kinds, memory, host },
         warnings: linker.warnings,
         routines,
     })
@@ -116,6 +131,7 @@ impl Callable {
         match self {
             Self::Function(_) => None,
             Self::Dispatcher { .. } | Self::Register(_) => Some(FunctionKind::Chooser),
+            Self::Foreign(id) => Some(FunctionKind::Foreign(id)),
             Self::Routine(_) => Some(FunctionKind::Routine),
             Self::Intrinsic(intrinsic) => Some(FunctionKind::Intrinsic(intrinsic)),
         }
@@ -123,9 +139,9 @@ impl Callable {
 }
 
 impl<'a> Linker<'a> {
-    fn new(module: &'a Module, sources: &'a SourceMap) -> Self {
+    fn new(module: &'a Module, host: Option<&'a Host>, sources: &'a SourceMap) -> Self {
         let program = Program {
-            types: Types::default(),
+            types: host.map_or_else(Types::default, |host| host.program.types.clone()),
             globals: PrimaryMap::new(),
             functions: PrimaryMap::new(),
             entry: FuncId::from_u32(0),
@@ -137,6 +153,7 @@ impl<'a> Linker<'a> {
         };
         let mut linker = Self {
             module,
+            host,
             sources,
             program,
             warnings: Vec::new(),
@@ -187,7 +204,7 @@ impl<'a> Linker<'a> {
             Callable::Dispatcher { .. } => ("call_indirect".to_owned(), used),
             Callable::Register(access) => (access.name().to_owned(), used),
             Callable::Routine(name) => (name.to_owned(), used),
-            Callable::Intrinsic(_) => (String::new(), used),
+            Callable::Intrinsic(_) | Callable::Foreign(_) => (String::new(), used),
         };
         let id = self.declare(name, span);
         self.program.functions[id].external_linkage = matches!(callable, Callable::Function(_));

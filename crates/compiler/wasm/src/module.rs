@@ -12,6 +12,7 @@ use wasmparser::{
 use wasmparser::{FunctionBody, KnownCustom, Name, NameSectionReader, Operator, Parser, Payload};
 use wasmparser::{TableInit, TypeRef, Validator};
 
+use crate::debug;
 use crate::names::{demangled, printable};
 use crate::survey::Survey;
 
@@ -32,12 +33,15 @@ pub struct Module {
     /// The functions, by their exported names.
     pub(crate) exports: Vec<(String, u32)>,
     pub(crate) survey: Survey,
+    pub(crate) statics: Vec<(Range<u32>, String)>,
 }
 
 pub struct Function {
     pub name: String,
     pub span: Span,
     pub origin: Origin,
+    /// For each operator, its place in the source. It is empty without debug information.
+    pub places: Vec<Span>,
     pub local_names: FxHashMap<u32, String>,
 }
 
@@ -94,6 +98,29 @@ impl Module {
         Self::decode(folded).map_err(|error| vec![error.into_diagnostic()])
     }
 
+    /// Lets places point into the module's source, as far as its debug information tells them.
+    pub fn find_sources(&mut self, file: FileId, sources: &mut SourceMap) {
+        let imports = self
+            .functions
+            .iter()
+            .take_while(|it| matches!(it.origin, Origin::Imported { .. }))
+            .count();
+        let own = self.export("main").or(self.exports.first().map(|it| it.1));
+        let main = own.and_then(|index| (index as usize).checked_sub(imports));
+        let binary = sources.file(file).binary().map(<[u8]>::to_vec);
+        let Some(debug) = binary.and_then(|it| debug::read(&it, main, sources)) else { return };
+        for (function, places) in self.functions[imports..].iter_mut().zip(debug.places) {
+            let Some(&first) = places.iter().flatten().next() else { continue };
+            // The compiler's own instructions go with the one before.
+            let known = places.into_iter().scan(first, |last, place| {
+                *last = place.unwrap_or(*last);
+                Some(*last)
+            });
+            (function.span, function.places) = (first, known.skip(1).collect());
+        }
+        self.statics = debug.statics;
+    }
+
     fn decode(Folded { binary, span, functions }: Folded) -> crate::refusal::Result<Self> {
         let mut module = Self {
             types: Validator::new_with_features(lockstep_wat::features()).validate_all(&binary)?,
@@ -107,6 +134,7 @@ impl Module {
             start: None,
             exports: Vec::new(),
             survey: Survey::default(),
+            statics: Vec::new(),
         };
         let mut texts = functions.into_iter();
         let mut exported_globals = Vec::new();
@@ -155,7 +183,13 @@ impl Module {
 
     fn add_function(&mut self, span: Span, origin: Origin) {
         let name = format!("func{}", self.functions.len());
-        self.functions.push(Function { name, span, origin, local_names: FxHashMap::default() });
+        self.functions.push(Function {
+            name,
+            span,
+            origin,
+            places: Vec::new(),
+            local_names: FxHashMap::default(),
+        });
     }
 
     fn add_global(&mut self, value: Constant) {

@@ -1,11 +1,13 @@
 //! The code that the chip starts: the pre-main, and a handler for each exported `interrupt_N`.
 
 use lockstep_diagnostics::Diagnostic;
+use lockstep_recover::{Export, MAX_THREADS};
 use lockstep_source::{Handler, Sharing};
 use wasmparser::ValType::I32;
 
 use crate::Module;
 use crate::body::Body;
+use crate::host::Host;
 use crate::link::{Callable, Linker};
 use crate::names::printable;
 use crate::refusal::Result;
@@ -21,12 +23,15 @@ const CONSTRUCTORS: &str = "_initialize";
 /// Writes their code, and has what they call translated.
 pub fn roots(linker: &mut Linker) -> Result<()> {
     let module = linker.module;
-    let Some(main) = module.export("main") else {
+    let main = module.export("main");
+    if main.is_none() && linker.host.is_none() {
         let error = Diagnostic::error("undefined", "the module does not export a function `main`");
         return Err(error.at(module.span).into());
-    };
-    let signature = module.signature(module.type_of(main));
-    if !matches!((signature.params(), signature.results()), ([] | [I32, I32], [] | [I32])) {
+    }
+    if let Some(main) = main
+        && let signature = module.signature(module.type_of(main))
+        && !matches!((signature.params(), signature.results()), ([] | [I32, I32], [] | [I32]))
+    {
         return Err(wrong(
             module,
             main,
@@ -56,6 +61,32 @@ pub fn roots(linker: &mut Linker) -> Result<()> {
         Body::new(linker, handler.function).handler(id);
     }
     Ok(())
+}
+
+/// Writes the functions through which the host calls the module.
+pub fn exports(linker: &mut Linker, host: &Host) -> Result<Vec<Export>> {
+    let module = linker.module;
+    let stubs = host.stubs(module);
+    let mut asynchronous = host.asynchronous(false);
+    if !linker.program.handlers.is_empty() || stubs.iter().any(|it| asynchronous.contains(&it.1)) {
+        asynchronous = host.asynchronous(true);
+    }
+    let mut exports = Vec::new();
+    for (name, stub, index) in stubs.into_iter().filter(|it| it.0 != "main") {
+        let entry = linker.declare(name.to_owned(), module.functions[index as usize].span);
+        Body::new(linker, entry).export(stub, index)?;
+        exports.push(Export { stub, entry, is_asynchronous: asynchronous.contains(&stub) });
+    }
+    if linker.program.handlers.len() + exports.iter().filter(|it| it.is_asynchronous).count() + 2
+        > MAX_THREADS
+    {
+        let message = format!(
+            "the module has more than the limit of {} handlers and exports that handlers call",
+            MAX_THREADS - 2
+        );
+        return Err(Diagnostic::error("limit", message).into());
+    }
+    Ok(exports)
 }
 
 fn wrong(module: &Module, function: u32, message: &str) -> Diagnostic {

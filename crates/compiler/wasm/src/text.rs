@@ -1,4 +1,4 @@
-//! A module's text, which all places point into.
+//! A module's text, which places point into unless it has debug information.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,7 +13,7 @@ pub fn is_module(path: &Path) -> bool {
 
 /// Adds a module's text. That of a binary is what `lockstep wat fold` makes of it.
 pub fn open(name: &str, bytes: Vec<u8>, sources: &mut SourceMap) -> Result<FileId, Diagnostic> {
-    let input = Input::new(name, bytes, sources)?;
+    let input = Input::new(name, bytes.clone(), sources)?;
     if let Input::Text { file, .. } = input {
         return Ok(file);
     }
@@ -21,7 +21,7 @@ pub fn open(name: &str, bytes: Vec<u8>, sources: &mut SourceMap) -> Result<FileI
     lockstep_wat::check(&input, &scratch, &Options::default())
         .map_err(|mut errors| errors.swap_remove(0))?;
     let linear = input.into_text(&mut scratch)?;
-    Ok(sources.add(name, folded(linear, &scratch)?))
+    Ok(sources.add_printed(name, folded(linear, &scratch)?, bytes))
 }
 
 /// The module's text, folded, with each comment before the word that starts at its offset.

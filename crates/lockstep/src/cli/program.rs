@@ -13,7 +13,7 @@ use crate::sdcc;
 #[derive(Args)]
 #[command(args_override_self = true)]
 pub struct Program {
-    /// The program's C files, assembly files, objects and libraries, one .wasm or .wat module, or the text of a stage
+    /// The program's C files, assembly files, objects and libraries, with at most one .wasm or .wat module, or the text of a stage
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Look for included files here
@@ -86,7 +86,7 @@ pub fn number(text: &str) -> Result<u64, String> {
 }
 
 /// The other levels of GCC are taken as the nearest.
-fn level(text: &str) -> Result<Optimise, String> {
+pub fn level(text: &str) -> Result<Optimise, String> {
     match text {
         "0" => Ok(Optimise::Nothing),
         "1" | "2" | "3" => Ok(Optimise::Speed),

@@ -1,6 +1,7 @@
 //! `lockstep sim`
 
 mod compare;
+mod module;
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::ops::ControlFlow;
@@ -19,9 +20,9 @@ use crate::recording::Recording;
 #[derive(Args)]
 #[command(after_help = "Example:\n  lockstep sim firmware.hex --pins button.pins --vcd ports.vcd")]
 pub struct Arguments {
-    /// The image, in Intel HEX
-    #[arg(value_name = "IMAGE.hex")]
-    image: PathBuf,
+    /// The image, in Intel HEX; or a .wasm or .wat module to build first, with any C and assembly files
+    #[arg(required = true, value_name = "IMAGE.hex")]
+    inputs: Vec<PathBuf>,
     /// A name from `lockstep targets`, or a target file
     #[arg(long, value_name = "NAME|FILE.toml", default_value = "8052")]
     target: PathBuf,
@@ -60,6 +61,8 @@ pub struct Arguments {
     page_register: Option<u8>,
     #[command(flatten)]
     comparison: compare::Arguments,
+    #[command(flatten)]
+    module: module::Arguments,
 }
 
 fn address(text: &str) -> Result<u16, String> {
@@ -85,14 +88,35 @@ fn selector(text: &str) -> Result<u8, String> {
 pub fn execute(arguments: &Arguments, console: &Console) -> Result<(), Failed> {
     let target = console.accept(Target::find(&arguments.target))?;
     let target = arguments.clock.into_iter().fold(target, Target::clock);
+    let target = arguments.module.xram_size.into_iter().fold(target, Target::external_ram);
     let simulator = console.accept(simulator(arguments, &target))?;
-    if let Some(other) = &arguments.comparison.compare {
-        let paths = [arguments.image.as_path(), other];
-        return compare::execute(paths, &simulator, &arguments.comparison, arguments.json, console);
-    }
-    let image = console.accept(Image::read(&arguments.image))?;
-    let inputs = [arguments.pins.as_deref(), Some(&arguments.image), target.file()];
-    let inputs = Vec::from_iter(inputs.into_iter().flatten().map(Path::to_owned));
+    let (build, image) = match (
+        module::find(&arguments.inputs),
+        &arguments.inputs[..],
+        &arguments.comparison.compare,
+    ) {
+        (None, [image], Some(other)) => {
+            return compare::execute(
+                [image, other],
+                &simulator,
+                &arguments.comparison,
+                arguments.json,
+                console,
+            );
+        }
+        (None, [image], None) => (None, console.accept(Image::read(image))?),
+        (Some(module), _, None) => {
+            module::build(arguments, module, &target, console).map(|it| (Some(it.0), it.1))?
+        }
+        _ => {
+            let message = "`sim` takes one image, or without `--compare` a module and the files to link it with";
+            clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n"))
+                .exit()
+        }
+    };
+    let others =
+        [arguments.pins.as_deref(), target.file()].into_iter().flatten().map(Path::to_owned);
+    let inputs = Vec::from_iter(others.chain(arguments.inputs.iter().cloned()));
     let vcd =
         arguments.vcd.as_deref().map(|path| Recording::start(path, &inputs, target.cycle_time()));
     let recording = vcd.transpose().map_err(|error| console.fail(error))?;
@@ -104,10 +128,11 @@ pub fn execute(arguments: &Arguments, console: &Console) -> Result<(), Failed> {
         is_mid_line: false,
         is_traced: arguments.trace,
         input: StandardInput::default(),
+        received: Vec::new(),
         recording,
     };
     let outcome = simulator.run(&image, &mut desk);
-    let Desk { mut out, printed, kept, is_mid_line, input, recording, .. } = desk;
+    let Desk { mut out, printed, kept, is_mid_line, input, received, recording, .. } = desk;
     let printed = printed.and_then(|()| out.flush());
 
     if let Some(recording) = recording {
@@ -122,6 +147,9 @@ pub fn execute(arguments: &Arguments, console: &Console) -> Result<(), Failed> {
         console.remark("");
     }
     console.accept(outcome.result())?;
+    if let Some(build) = &build {
+        module::explain_trap(build, outcome.registers().dptr, received, console);
+    }
     if let Some(output) = kept {
         return console.print(outcome.to_json(&output));
     }
@@ -167,6 +195,7 @@ struct Desk {
     /// A trace takes the place of the output.
     is_traced: bool,
     input: StandardInput,
+    received: Vec<u8>,
     recording: Option<Recording>,
 }
 
@@ -203,7 +232,11 @@ impl Host for Desk {
     fn receive(&mut self, is_waiting: bool) -> Input {
         // A prompt must show before the program waits for its answer.
         _ = self.flush();
-        self.input.receive(is_waiting)
+        let input = self.input.receive(is_waiting);
+        if let Input::Byte(byte) = input {
+            self.received.push(byte);
+        }
+        input
     }
 
     fn trace(&mut self, line: &str) -> ControlFlow<()> {

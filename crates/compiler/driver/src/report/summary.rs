@@ -21,11 +21,12 @@ pub fn summary(build: &Build) -> String {
             + &format!(": {registers} registers, {variables} variables, {stack} stack"),
     ];
     if ram.sizes.is_external_stated {
-        lines.push(usage("external RAM", ram.external_bytes(), ram.sizes.external));
+        let in_place = build.linear_memory.filter(|it| it.is_in_place).map_or(0, |it| it.bytes);
+        lines.push(usage("external RAM", ram.external_bytes().max(in_place), ram.sizes.external));
     } else if ram.external_bytes() > 0 {
         lines.push(format!("external RAM {:>6} bytes", ram.external_bytes()));
     }
-    lines.extend(build.linear_memory.map(|LinearMemory { bytes, is_enough, obstacle }| {
+    lines.extend(build.linear_memory.map(|LinearMemory { bytes, is_enough, obstacle, .. }| {
         let beyond =
             if is_enough { "no access can go beyond them" } else { "an access beyond them traps" };
         format!("linear memory{bytes:>6} bytes of that RAM; {beyond}\n{:13} it is one array, since {obstacle}", "")

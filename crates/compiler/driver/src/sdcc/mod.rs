@@ -8,7 +8,7 @@ use lockstep_c::{Language, Model, Standard, WarningSet, area};
 use lockstep_diagnostics::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::linker::{configure_link, reset_jump, stack_size};
+pub(crate) use self::linker::{Libraries, configure_link, reset_jump, stack_size};
 pub(crate) use self::unmet::check_build;
 
 /// One option, as SDCC spells it.

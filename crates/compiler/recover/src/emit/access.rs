@@ -101,7 +101,11 @@ impl Body<'_, '_> {
     }
 
     fn reserve_devices(&mut self, site: &Site) {
-        for piece in site.external.pieces().iter().filter(|it| it.high - it.low < MAX_DEVICE_BYTES)
+        for piece in site
+            .external
+            .pieces()
+            .iter()
+            .filter(|it| it.high - it.low < MAX_DEVICE_BYTES && it.high <= u16::MAX.into())
         {
             let bytes = vec![0; (piece.high - piece.low + 1) as usize];
             let (key, address) = (Stored::Device(piece.low, piece.high), Some(piece.low as u16));
@@ -222,6 +226,10 @@ impl Body<'_, '_> {
 
     fn in_arm(&mut self, arm: Arm, address: Expr, ty: TypeId) -> Place {
         let address = self.low_bytes(address, arm.index_bytes());
+        if arm.is_foreign() {
+            let pointer = self.foreign_pointer(address, ty);
+            return deref(self.types(), pointer, false);
+        }
         let Some((object, offset)) = arm.object else { return self.in_external(address, ty) };
         let array = self.object(object);
         let (variable, step) = split_constant(address.clone());
@@ -276,9 +284,7 @@ impl Body<'_, '_> {
         if first.ty == ty {
             return first;
         }
-        let (own, wider) =
-            (self.program().types.pointer(first.ty), self.program().types.pointer(ty));
-        let pointer = Expr { kind: ExprKind::AddressOf(Box::new(first)), ty: own, span: self.span };
+        let (pointer, wider) = (self.address_of(first), self.program().types.pointer(ty));
         deref(self.types(), cast(self.types(), pointer, wider), false)
     }
 

@@ -13,11 +13,11 @@ use lockstep_source::{
 use lockstep_source::{Note, Place, PlaceKind, Program, Stmt, StmtKind, TRAP, TypeId, Types};
 use rustc_hash::FxHashMap;
 
-use super::{Emitter, function_id, nest};
+use super::{Emitter, nest};
 use crate::demand::Widths;
 use crate::facts::{Instance, InstanceId};
 use crate::flow::Flow;
-use crate::ir::{Callee, Function, Node, Op, Var};
+use crate::ir::{Callee, Function, Node, Op, Var, Variable};
 use crate::plan::{ObjectId, Objects, Plan};
 
 pub struct Body<'e, 'a> {
@@ -74,20 +74,55 @@ impl<'e, 'a> Body<'e, 'a> {
             saved: None,
         };
         for (var, &bytes) in body.widths.variables.iter().filter(|(_, bytes)| **bytes > 0) {
+            let Variable { ref name, pointer, .. } = function.variables[var];
             let local = Local {
-                name: function.variables[var].name.clone(),
-                ..Local::temporary(body.ty(bytes), body.span)
+                name: name.clone(),
+                ..Local::temporary(pointer.unwrap_or_else(|| body.ty(bytes)), body.span)
             };
             body.variables[var] = Some(body.locals.push(local));
         }
+        let parameters = body.parameters();
         body.clear_fresh_bytes();
         body.range(0, function.code.len())?;
         body.span = declared.span;
-        body.finish();
+        body.finish(parameters);
         Ok(())
     }
 
-    fn finish(mut self) {
+    fn is_root(&self) -> bool {
+        self.emitter.facts.roots.contains(&self.id)
+    }
+
+    /// A root keeps its signature. Any other function takes only the bytes that it needs.
+    fn parameters(&mut self) -> Vec<LocalId> {
+        let vars = self.function.parameters.iter().copied();
+        if !self.is_root() {
+            return vars.filter_map(|var| self.variables[var]).collect();
+        }
+        let receive = |var| {
+            let local = self.receiver(var);
+            self.receive(var, local);
+            local
+        };
+        vars.map(receive).collect()
+    }
+
+    /// A local that has the variable's own type.
+    fn receiver(&mut self, var: Var) -> LocalId {
+        let Variable { int, pointer, .. } = self.function.variables[var];
+        let ty = pointer.unwrap_or_else(|| self.program().types.int(int));
+        self.variables[var]
+            .filter(|&own| self.locals[own].ty == ty)
+            .unwrap_or_else(|| self.temporary(ty))
+    }
+
+    fn receive(&mut self, var: Var, local: LocalId) {
+        if self.variables[var] != Some(local) {
+            self.assign(var, read(self.local(local)));
+        }
+    }
+
+    fn finish(mut self, parameters: Vec<LocalId>) {
         // Only a run that the analysis has ruled out comes here, or a trap.
         let trap = self.trap_label();
         self.emit(StmtKind::GotoLabel(trap));
@@ -101,12 +136,20 @@ impl<'e, 'a> Body<'e, 'a> {
         let mut body = std::mem::take(&mut self.heading);
         body.append(&mut self.statements);
         prune(&mut body);
-        let parameters: Vec<_> =
-            self.function.parameters.iter().filter_map(|&var| self.variables[var]).collect();
         nest::nest(&mut body, &parameters);
-        let results =
-            self.widths.results.iter().filter(|&&bytes| bytes > 0).map(|&it| self.ty(it)).collect();
-        let function = &mut self.emitter.output.program.functions[function_id(self.id)];
+        let results = match self.is_root() {
+            true => self.emitter.prepared.input.program.functions[self.instance.function]
+                .results
+                .clone(),
+            false => self
+                .widths
+                .results
+                .iter()
+                .filter(|&&bytes| bytes > 0)
+                .map(|&it| self.ty(it))
+                .collect(),
+        };
+        let function = &mut self.emitter.output.program.functions[self.emitter.functions[self.id]];
         (function.parameters, function.results, function.body) = (parameters, results, body);
         (function.locals, function.goto_labels) = (self.locals, self.goto_labels);
     }
@@ -201,8 +244,12 @@ impl<'e, 'a> Body<'e, 'a> {
                 self.call(at, callee, arguments, results)
             }
             Op::Hint(hint, ref operands) => self.hint(at, hint, operands)?,
+            Op::Lend(var, address, _) => self.lend(at, var, address.base),
+            Op::Adopt(var, pointer) => self.adopt(var, pointer),
             Op::Initialise => {
-                self.emit(StmtKind::Initialise);
+                if self.emitter.prepared.input.host.is_none() {
+                    self.emit(StmtKind::Initialise);
+                }
                 self.copy_segments();
             }
             Op::Break => {
@@ -210,6 +257,10 @@ impl<'e, 'a> Body<'e, 'a> {
                 self.emit(exit.map_or(StmtKind::Break, |&label| StmtKind::Goto(label)));
             }
             Op::Goto(label) => self.emit(StmtKind::Goto(label)),
+            Op::Return(ref values) if self.is_root() => {
+                let values = values.iter().map(|&value| self.whole(value)).collect();
+                self.emit(StmtKind::Return(values));
+            }
             Op::Return(ref values) => {
                 let kept = values.iter().zip(&self.widths.results).filter(|(_, bytes)| **bytes > 0);
                 let values = kept.map(|(&value, &bytes)| self.expr(value, bytes)).collect();
@@ -231,17 +282,13 @@ impl<'e, 'a> Body<'e, 'a> {
         let callee = match callee {
             Callee::Function(_) => return self.call_instance(at, arguments, results),
             Callee::Routine(id) => source::Callee::Direct(self.emitter.routine(id)),
+            Callee::Foreign(id) => source::Callee::Direct(id),
             Callee::External(external) => source::Callee::External(external),
         };
         let arguments = arguments.iter().map(|&it| self.whole(it)).collect();
-        let types = results.iter().map(|&var| self.function.variables[var].int);
-        let types: Vec<_> = types.map(|int| self.emitter.output.program.types.int(int)).collect();
-        let locals: Vec<_> = types.into_iter().map(|ty| self.temporary(ty)).collect();
+        let locals: Vec<_> = results.iter().map(|&var| self.receiver(var)).collect();
         self.emit(StmtKind::Call(source::Call { callee, arguments, results: locals.clone() }));
-        results
-            .iter()
-            .zip(locals)
-            .for_each(|(&var, local)| self.assign(var, read(self.local(local))));
+        results.iter().zip(locals).for_each(|(&var, local)| self.receive(var, local));
     }
 
     fn call_instance(&mut self, at: usize, arguments: &[Node], results: &[Var]) {
@@ -263,7 +310,7 @@ impl<'e, 'a> Body<'e, 'a> {
             )
         };
         let locals: Vec<_> = results.iter().zip(&widths.results).map(&mut receive).collect();
-        let callee = source::Callee::Direct(function_id(id));
+        let callee = source::Callee::Direct(self.emitter.functions[id]);
         self.emit(StmtKind::Call(source::Call {
             callee,
             arguments,

@@ -64,6 +64,9 @@ impl Body<'_, '_> {
 
     /// The node's value in its own type.
     pub(super) fn whole(&mut self, node: Node) -> Expr {
+        if let Some(pointer) = self.host_pointer(node) {
+            return pointer;
+        }
         let int = self.function.int(node);
         let value = self.expr(node, int.bytes);
         self.cast(value, int)

@@ -6,12 +6,14 @@ mod bulk;
 mod expr;
 mod hints;
 mod linear;
+mod loans;
 mod nest;
+mod program;
 mod storage;
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::PrimaryMap;
 use lockstep_diagnostics::{Diagnostic, Span};
-use lockstep_source::{FuncId, Function, GlobalId, Handler, Program};
+use lockstep_source::{FuncId, GlobalId, Program};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::body::Body;
@@ -19,7 +21,7 @@ use self::storage::Stored;
 use crate::Prepared;
 use crate::atomic::Rivals;
 use crate::demand::Demand;
-use crate::facts::{Facts, Instance, InstanceId};
+use crate::facts::{Facts, InstanceId};
 use crate::plan::Plan;
 
 pub struct Output {
@@ -41,12 +43,8 @@ struct Emitter<'a> {
     plan: &'a Plan<'a>,
     rivals: Rivals<'a>,
     output: Output,
+    functions: PrimaryMap<InstanceId, FuncId>,
     globals: FxHashMap<Stored, GlobalId>,
-}
-
-/// Each instance keeps its number as a function.
-fn function_id(id: InstanceId) -> FuncId {
-    FuncId::new(id.index())
 }
 
 pub fn emit(
@@ -55,20 +53,7 @@ pub fn emit(
     demand: &Demand,
     plan: &Plan,
 ) -> Result<Output, Diagnostic> {
-    let old = &prepared.input.program;
-    let handler =
-        |(handler, &root): (&Handler, _)| Handler { function: function_id(root), ..*handler };
-    let program = Program {
-        types: old.types.clone(),
-        globals: PrimaryMap::new(),
-        functions: declarations(old, facts),
-        entry: function_id(facts.roots[0]),
-        handlers: old.handlers.iter().zip(&facts.roots[1..]).map(handler).collect(),
-        default_space: old.default_space,
-        linking: old.linking.clone(),
-        is_shaped: prepared.input.memory.linked.is_some(),
-        labels: PrimaryMap::new(),
-    };
+    let (program, functions) = program::declare(prepared, facts)?;
     let output = Output {
         program,
         routines: Vec::new(),
@@ -76,30 +61,22 @@ pub fn emit(
         always_traps: false,
         warnings: Vec::new(),
     };
-    let rivals = Rivals::of(facts, demand);
-    let mut emitter =
-        Emitter { prepared, facts, demand, plan, rivals, output, globals: FxHashMap::default() };
+    let rivals = Rivals::of(prepared, facts, demand);
+    let mut emitter = Emitter {
+        prepared,
+        facts,
+        demand,
+        plan,
+        rivals,
+        output,
+        functions,
+        globals: FxHashMap::default(),
+    };
     for id in facts.instances.keys() {
         Body::write(&mut emitter, id)?;
     }
+    emitter.refuse_reentry()?;
     Ok(emitter.output)
-}
-
-fn declarations(old: &Program, facts: &Facts) -> PrimaryMap<FuncId, Function> {
-    let mut firsts: SecondaryMap<FuncId, Option<FuncId>> = SecondaryMap::new();
-    let declare = |(id, instance): (InstanceId, &Instance)| {
-        let original = &old.functions[instance.function];
-        let copy_of = firsts[instance.function];
-        firsts[instance.function].get_or_insert(function_id(id));
-        let external_linkage = original.external_linkage && copy_of.is_none();
-        Function {
-            copy_of,
-            external_linkage,
-            thread: function_id(facts.roots[0]),
-            ..original.clone()
-        }
-    };
-    facts.instances.iter().map(declare).collect()
 }
 
 impl Emitter<'_> {

@@ -3,7 +3,7 @@
 use lockstep_source::{BinaryOp, IntType};
 
 use super::area::{Area, Cell, assemble, extract};
-use super::locate::Located;
+use super::locate::{FOREIGN, Located, MAX_REACH};
 use super::state::{State, zeros};
 use super::{Executor, Result, Scope, Sharing, give_up};
 use crate::Obstacle;
@@ -20,10 +20,10 @@ const MIN_TABLE: u64 = 8;
 type Part = (u64, Value, u8);
 
 /// One execution of an access.
-struct Reach {
-    starts: Vec<Piece>,
-    /// It may go to external RAM instead.
-    is_external: bool,
+pub(super) struct Reach {
+    pub starts: Vec<Piece>,
+    /// It may go to external RAM or to the host's objects instead.
+    pub is_external: bool,
 }
 
 impl Reach {
@@ -140,7 +140,7 @@ impl Executor<'_> {
             },
             false => self.locate(&addresses, least.max(1), is_literal, state, span)?,
         };
-        if most > super::locate::MAX_REACH
+        if most > MAX_REACH
             && !self.statics.is_end_known
             && memory.iter().any(|it| it.base == Base::Number)
         {
@@ -155,16 +155,15 @@ impl Executor<'_> {
         let add = |all: &mut Value, piece: Piece| _ = all.join_within(&piece.into(), SITE_PIECES);
         memory.iter().for_each(|&piece| add(&mut site.starts, piece));
         bytes.into_iter().for_each(|piece| add(&mut site.bytes, piece));
-        let outside = external
-            .iter()
-            .filter(|it| it.base == Base::Number)
-            .flat_map(|&it| covered(it, most, 1 << 16));
+        let outside = external.iter().filter(|it| it.base == Base::Number).flat_map(|&it| {
+            covered(it, most, if it.low < FOREIGN.low { 1 << 16 } else { FOREIGN.high + 1 })
+        });
         outside.for_each(|piece| add(&mut site.external, piece));
         site.is_tested |= is_tested && least > 0;
         Ok(Reach { starts: memory, is_external: !external.is_empty() })
     }
 
-    fn load(&mut self, from: &Reach, bytes: u8, state: &State) -> Value {
+    pub(super) fn load(&mut self, from: &Reach, bytes: u8, state: &State) -> Value {
         let mut all =
             if from.is_external { Value::any(IntType::unsigned(bytes)) } else { Value::default() };
         for &piece in &from.starts {
@@ -172,6 +171,7 @@ impl Executor<'_> {
                 |area: &Area| area.is_written(piece.low, piece.high + u64::from(bytes) - 1);
             let is_table = piece.base == Base::Number
                 && piece.count() >= MIN_TABLE
+                && self.sharing.exposed.is_empty()
                 && !self.sharing.assumed.iter().chain([&state.statics]).any(is_written);
             if let Some(known) = self.tables.get(&(piece, bytes)).filter(|_| is_table) {
                 all.join(known);
@@ -190,14 +190,29 @@ impl Executor<'_> {
     fn read(&mut self, base: Base, address: u64, bytes: u8, state: &State) -> Value {
         self.work += 2;
         let end = address + u64::from(bytes);
+        let own = self.read_stored(base, address, bytes, state);
+        if self.is_exposed(Piece::new(base, address, end - 1, 1)) {
+            own.joined(&Value::any(IntType::unsigned(bytes)))
+        } else {
+            own
+        }
+    }
+
+    /// What the module's own stores may have left there.
+    fn read_stored(&mut self, base: Base, address: u64, bytes: u8, state: &State) -> Value {
+        let end = address + u64::from(bytes);
         if let Base::Frame(id) = base {
             let cell = state.area(base).expect("it is active").read(address, bytes, &zeros);
             self.facts.instances[id].fresh.extend((address..end).filter(|_| cell.is_fresh));
             return cell.value;
         }
         let first = self.first_values();
-        let others =
-            self.sharing.assumed.iter().enumerate().filter(|&(thread, _)| thread != self.thread);
+        let others = self
+            .sharing
+            .assumed
+            .iter()
+            .enumerate()
+            .filter(|&(thread, _)| thread != self.thread || self.is_export);
         let writers: Vec<_> =
             others.map(|it| it.1).filter(|area| area.is_written(address, end - 1)).collect();
         let read = |address, bytes| {
@@ -215,7 +230,14 @@ impl Executor<'_> {
     }
 
     /// Unless `is_sure`, it may not happen.
-    fn store(&mut self, to: &Reach, value: &Value, bytes: u8, is_sure: bool, state: &mut State) {
+    pub(super) fn store(
+        &mut self,
+        to: &Reach,
+        value: &Value,
+        bytes: u8,
+        is_sure: bool,
+        state: &mut State,
+    ) {
         let (is_sure, first) = (is_sure && to.single().is_some(), self.first_values());
         let is_masked = state.is_masked;
         for piece in &to.starts {
@@ -229,7 +251,7 @@ impl Executor<'_> {
                     Base::Number => area.write_perhaps(address, value, bytes, &first),
                     Base::Frame(_) => area.write_perhaps(address, value, bytes, &zeros),
                 }
-                if piece.base == Base::Number && self.sharing.stored.len() > 1 {
+                if piece.base == Base::Number && self.is_shared() {
                     self.note_shape(address, bytes);
                     match self.can_be_interrupted(is_masked) {
                         true => self.sharing.stored[self.thread]
@@ -242,7 +264,8 @@ impl Executor<'_> {
     }
 
     fn can_be_interrupted(&self, is_masked: bool) -> bool {
-        !is_masked && self.sharing.stored.len() > 1 + usize::from(self.thread > 0)
+        let has_rival = self.sharing.stored.len() > 1 + usize::from(self.thread > 0);
+        self.prepared.input.host.is_some() || (has_rival && !is_masked)
     }
 
     /// Shows the other threads the outcome of the stores that they could not come between.
@@ -263,8 +286,7 @@ impl Executor<'_> {
         for byte in address..address + u64::from(bytes) {
             let is_new = !self.sharing.shapes.contains_key(&byte);
             let shape = self.sharing.shapes.entry(byte).or_insert(Some((address, bytes)));
-            self.sharing.has_new_shape |=
-                is_new | shape.take_if(|it| *it != (address, bytes)).is_some();
+            self.sharing.has_news |= is_new | shape.take_if(|it| *it != (address, bytes)).is_some();
         }
     }
 
@@ -288,7 +310,16 @@ impl Executor<'_> {
                 || scope.function.code[..at].iter().all(is_plain));
         parts.iter().all(|(offset, value, bytes)| {
             let old = state.area(base).expect("it is active").read(start + offset, *bytes, &zeros);
-            value.as_single().is_some() && old.value == *value && (may_move || !old.is_fresh)
+            let is_own = !self.is_exposed(Piece::new(
+                base,
+                start + offset,
+                start + offset + u64::from(*bytes) - 1,
+                1,
+            ));
+            is_own
+                && value.as_single().is_some()
+                && old.value == *value
+                && (may_move || !old.is_fresh)
         })
     }
 

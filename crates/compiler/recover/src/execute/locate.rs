@@ -19,6 +19,10 @@ const MARGIN: u64 = 256;
 /// No more than this can be an object that has no size on record.
 pub const MAX_REACH: u64 = 1 << 14;
 
+/// The addresses of the host's objects. Each has a generic pointer in its low three bytes.
+pub const FOREIGN: Piece =
+    Piece { base: Base::Number, low: 0x8000_0000, high: 0x8fff_ffff, stride: 1 };
+
 #[derive(Clone, Copy)]
 pub struct Statics {
     pub start: u64,
@@ -27,6 +31,7 @@ pub struct Statics {
     pub is_end_known: bool,
     pub is_linked: bool,
     pub has_external: bool,
+    pub has_foreign: bool,
 }
 
 impl Statics {
@@ -39,6 +44,7 @@ impl Statics {
                 is_end_known: false,
                 is_linked: false,
                 has_external,
+                has_foreign: false,
             };
         };
         let lowest = memory.segments.iter().map(|segment| segment.address).min();
@@ -56,6 +62,7 @@ impl Statics {
             is_end_known: known_end.is_some(),
             is_linked: true,
             has_external,
+            has_foreign: false,
         }
     }
 
@@ -89,7 +96,8 @@ impl Executor<'_> {
         state: &State,
         span: Span,
     ) -> Result<Located> {
-        let Statics { start, end, is_end_known, is_linked, has_external } = self.statics;
+        let Statics { start, end, is_end_known, is_linked, has_external, has_foreign } =
+            self.statics;
         let (mut located, mut outside) = (Located::default(), Vec::new());
         for &piece in addresses.pieces() {
             let inside = match piece.base {
@@ -109,6 +117,11 @@ impl Executor<'_> {
             if piece.base != Base::Number {
                 continue;
             }
+            let foreign = piece.meet(FOREIGN).filter(|_| has_foreign);
+            located.external.extend(foreign);
+            if foreign.is_some() && inside.is_none() {
+                continue;
+            }
             let is_wild =
                 inside.is_some_and(|it| piece.low + MARGIN < start || (it != piece && !is_linked));
             let is_too_wide = inside.is_some_and(|it| it.high - it.low > MAX_REACH);
@@ -120,7 +133,7 @@ impl Executor<'_> {
                 Some(piece).filter(|_| inside.is_none() || (is_wild && piece.high < ADDRESS_SPACE)),
             );
         }
-        let is_alone = located.memory.is_empty();
+        let is_alone = located.memory.is_empty() && located.external.is_empty();
         for piece in outside {
             let is_overshoot =
                 piece.low + MARGIN >= start && piece.high < end + MARGIN && !is_literal;

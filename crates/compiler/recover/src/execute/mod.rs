@@ -12,6 +12,7 @@ mod area;
 mod calls;
 mod control;
 mod evaluate;
+mod loans;
 mod locate;
 mod remainder;
 mod shapes;
@@ -27,11 +28,13 @@ use rustc_hash::FxHashMap;
 
 use self::area::Area;
 use self::calls::{Active, Identity};
-pub use self::locate::Statics;
+pub use self::loans::ADOPTED;
+pub use self::locate::{FOREIGN, Statics};
 use self::shapes::Shape;
 use self::state::State;
 use crate::facts::{Facts, InstanceId};
 use crate::ir::Function;
+use crate::roots::Root;
 use crate::value::{Piece, Value};
 use crate::{Obstacle, Prepared, Unrecovered};
 
@@ -78,6 +81,7 @@ pub fn execute(prepared: &Prepared, statics: Statics) -> std::result::Result<Fac
                 instances: FxHashMap::default(),
                 stack: Vec::new(),
                 thread: 0,
+                is_export: false,
                 sharing: Sharing::default(),
                 tables: FxHashMap::default(),
             };
@@ -110,7 +114,10 @@ struct Sharing {
     withheld: Vec<BTreeSet<(u64, u8)>>,
     /// For each byte, the address and the size of its stores, unless they differ.
     shapes: FxHashMap<u64, Option<(u64, u8)>>,
-    has_new_shape: bool,
+    /// The bytes that the host may write at any time.
+    exposed: Value,
+    /// One of the last two has changed.
+    has_news: bool,
 }
 
 struct Executor<'a> {
@@ -124,6 +131,8 @@ struct Executor<'a> {
     instances: FxHashMap<Identity, InstanceId>,
     stack: Vec<Active>,
     thread: usize,
+    /// The thread may start again within a call of the host.
+    is_export: bool,
     sharing: Sharing,
     /// What a load of so many bytes gives from statics that have their first values.
     tables: FxHashMap<(Piece, u8), Value>,
@@ -139,23 +148,23 @@ struct Scope<'a> {
 
 impl<'a> Executor<'a> {
     fn run_threads(&mut self) -> Result<()> {
-        let roots = self.prepared.roots();
-        self.sharing.stored = vec![Area::default(); roots.len()];
+        let roots = &self.prepared.roots;
+        let threads = roots.iter().map(|root| root.thread + 1).max().unwrap_or(1);
+        self.sharing.stored = vec![Area::default(); threads];
         self.sharing.assumed = self.sharing.stored.clone();
-        self.sharing.withheld = vec![BTreeSet::new(); roots.len()];
-        for (thread, &root) in roots.iter().enumerate() {
-            self.thread = thread;
-            let id = self.instance(Identity::root(thread, root));
+        self.sharing.withheld = vec![BTreeSet::new(); threads];
+        for root in roots {
+            let id = self.instance(Identity::root(root.thread, root.function));
             self.facts.roots.push(id);
         }
-        let mut steps = vec![0; roots.len()];
+        let mut steps = vec![0; threads];
         loop {
-            let mut has_news = self.run_thread(0, &mut steps[0])?;
+            let mut has_news = self.run_root(roots[0], &mut steps[0])? && self.is_shared();
             // Handlers are short, so they settle before the pre-main runs again.
             loop {
                 let mut has_grown = false;
-                for (thread, step) in steps.iter_mut().enumerate().skip(1) {
-                    has_grown |= self.run_thread(thread, step)?;
+                for &root in &roots[1..] {
+                    has_grown |= self.run_root(root, &mut steps[root.thread])?;
                 }
                 has_news |= has_grown;
                 if !has_grown {
@@ -168,21 +177,36 @@ impl<'a> Executor<'a> {
         }
     }
 
+    fn is_shared(&self) -> bool {
+        self.prepared.roots.len() > 1 || self.prepared.input.host.is_some()
+    }
+
     /// Returns whether it has stored anything new.
-    fn run_thread(&mut self, thread: usize, step: &mut u32) -> Result<bool> {
-        self.thread = thread;
-        let statics = self.sharing.assumed[thread].clone();
-        let state = match thread {
-            0 => State { is_masked: true, ..State::default() },
-            _ => State { statics, ..State::default() },
-        };
-        let root = self.prepared.roots()[thread];
-        self.enter(Identity::root(thread, root), state)?.iter().for_each(|exit| self.publish(exit));
+    fn run_root(&mut self, root: Root, step: &mut u32) -> Result<bool> {
+        let thread = root.thread;
+        (self.thread, self.is_export) = (thread, root.is_export());
+        let statics =
+            if thread == 0 { Area::default() } else { self.sharing.assumed[thread].clone() };
+        let is_masked = thread == 0 && self.prepared.input.host.is_none();
+        let mut state = State { statics, is_masked, ..State::default() };
+        let identity = Identity::root(thread, root.function);
+        let id = self.instance(identity);
+        let scope = self.scope(id);
+        for &var in &scope.function.parameters {
+            self.assign(
+                scope,
+                &mut state,
+                var,
+                Value::any(scope.function.variables[var].int),
+                None,
+            );
+        }
+        self.enter(identity, state)?.iter().for_each(|exit| self.publish(exit));
         let first = self.first_values();
-        let Sharing { stored, assumed, has_new_shape, .. } = &mut self.sharing;
+        let Sharing { stored, assumed, has_news, .. } = &mut self.sharing;
         let has_grown = assumed[thread].absorb(&stored[thread], *step, &first, &mut self.work);
         *step += u32::from(has_grown);
-        Ok(has_grown | std::mem::take(has_new_shape))
+        Ok(has_grown | std::mem::take(has_news))
     }
 
     fn scope(&self, id: InstanceId) -> Scope<'a> {

@@ -49,6 +49,11 @@ impl Executor<'_> {
             Op::Load(..) | Op::Store(..) | Op::Copy { .. } | Op::Fill { .. } => {
                 return Ok(self.access(scope, at, &values, &mut state)?.then_some(state));
             }
+            Op::Lend(var, _, loan) => {
+                self.lend(scope, at, &values[0], loan, &mut state)?;
+                self.assign(scope, &mut state, var, Value::any(IntType::U8), None);
+            }
+            Op::Adopt(var, _) => self.assign(scope, &mut state, var, self.adopted(), None),
             Op::Input(var, register) => {
                 let value = self.read_register(register, &state);
                 self.assign(scope, &mut state, var, value, None);
@@ -68,7 +73,8 @@ impl Executor<'_> {
                     .for_each(|exit| wait(at + 1, exit));
                 return Ok(None);
             }
-            Op::Call { ref results, .. } => {
+            Op::Call { callee, ref results, .. } => {
+                state.is_masked &= !matches!(callee, Callee::Foreign(_));
                 for &var in results {
                     self.assign(
                         scope,

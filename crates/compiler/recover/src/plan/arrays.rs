@@ -7,6 +7,7 @@ use super::pool;
 use crate::demand::{Demand, constant};
 use crate::execute::Statics;
 use crate::facts::{Facts, InstanceId, Side, Site};
+use crate::ir::Op;
 use crate::value::{Base, Piece};
 use crate::{Obstacle, Prepared, Unrecovered};
 
@@ -81,10 +82,8 @@ impl Objects {
         check_for_devices(prepared, facts, statics)?;
         let mut indexed = Vec::new();
         for it in &uses {
-            let is_bulk = prepared.functions[facts.instances[it.instance].function].code[it.at]
-                .op
-                .count()
-                .is_some();
+            let op = &prepared.functions[facts.instances[it.instance].function].code[it.at].op;
+            let is_bulk = op.count().is_some() || matches!(op, Op::Lend(..));
             let is_unrolled = is_bulk && unrolls(prepared, facts, demand, it);
             objects.unrolled.extend(is_unrolled.then_some((it.instance, it.at)));
             indexed.extend(
@@ -128,9 +127,12 @@ impl Objects {
                 && facts.is_first(id)
                 && facts.instances[id].fresh.range(start..end).next().is_some()
         };
+        let is_kept = !facts.kept.meet(&bytes).is_empty();
         let home = match base {
             Base::Number => Home::Static(start),
-            Base::Frame(id) if uses.iter().any(is_foreign) || is_cleared_by_start_up(id) => {
+            Base::Frame(id)
+                if is_kept || uses.iter().any(is_foreign) || is_cleared_by_start_up(id) =>
+            {
                 Home::Shared(vec![id])
             }
             Base::Frame(id) => Home::Local(id, start),

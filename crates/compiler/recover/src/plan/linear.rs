@@ -58,6 +58,12 @@ struct Layout {
 
 impl Layout {
     fn of(prepared: &Prepared) -> Result<Self, Diagnostic> {
+        if prepared.adopts() {
+            return Err(Diagnostic::error(
+                "linear-memory",
+                "the module cannot take a pointer from C",
+            ));
+        }
         let memory = &prepared.input.memory;
         let statics = Statics::of(memory, prepared.has_heap(), false);
         let linked = memory.linked.unwrap_or_default();

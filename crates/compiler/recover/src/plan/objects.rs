@@ -6,6 +6,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use lockstep_source::BinaryOp;
 use rustc_hash::FxHashSet;
 
+use crate::execute::FOREIGN;
 use crate::facts::{InstanceId, Site};
 use crate::ir::U32;
 use crate::narrow::Window;
@@ -65,13 +66,21 @@ pub struct Extent {
 pub struct Arm {
     pub low: u64,
     pub high: u64,
-    /// The object, and where `low` lies in it. None for external RAM.
+    /// The object, and where `low` lies in it. None for external RAM, or for the host's objects.
     pub object: Option<(ObjectId, u64)>,
 }
 
 impl Arm {
     pub fn index_bytes(self) -> u8 {
-        if self.object.is_some() { Window::spanning(0, self.high - self.low) } else { 2 }
+        match self.object {
+            Some(_) => Window::spanning(0, self.high - self.low),
+            None if self.is_foreign() => U32.bytes,
+            None => 2,
+        }
+    }
+
+    pub fn is_foreign(self) -> bool {
+        self.low >= FOREIGN.low
     }
 }
 
@@ -134,7 +143,8 @@ impl Objects {
         }
         arms.sort_by_key(|arm| arm.low);
         arms.dedup_by(|next, arm| {
-            let is_same = next.object.map(|it| it.0) == arm.object.map(|it| it.0);
+            let is_same = next.object.map(|it| it.0) == arm.object.map(|it| it.0)
+                && next.is_foreign() == arm.is_foreign();
             arm.high = if is_same { arm.high.max(next.high) } else { arm.high };
             is_same
         });

@@ -8,6 +8,7 @@ use lockstep_source::{BinaryOp, Cause, Comparison, FuncId, GlobalId};
 use crate::Prepared;
 use crate::ir::{Function, Inst, Kind, Node, Op, U32};
 use crate::prepare::frames::{StackUse, stack_use};
+use crate::roots::Root;
 
 /// A function that calls nothing may use this much below the pointer without moving it.
 const RED_ZONE: u64 = 128;
@@ -24,20 +25,20 @@ impl Stacks {
             return Ok(Self { main: Some(0), handlers: Vec::new() });
         };
         let depths = depths(prepared, pointer);
-        let roots = prepared.roots();
-        let bounded = |&id: &FuncId| {
-            let function = &prepared.input.program.functions[id];
-            let message =
-                format!("the stack that `{}` uses in linear memory has no bound", function.name);
-            let advice = "a handler cannot have a recursive function with a frame, or a frame of no fixed size";
-            depths[id].ok_or_else(|| {
-                Diagnostic::error("linear-memory", message).at(function.span).note(advice)
-            })
+        let needed = |root: &Root| {
+            let function = &prepared.input.program.functions[root.function];
+            let problem = match depths[root.function] {
+                Some(1..) | None if root.is_export() => {
+                    "is called from C, so it cannot use the stack in linear memory"
+                }
+                Some(bytes) => return Ok(bytes),
+                None => "is a handler, and the stack that it uses in linear memory has no bound",
+            };
+            Err(Diagnostic::error("linear-memory", format!("`{}` {problem}", function.name))
+                .at(function.span))
         };
-        Ok(Self {
-            main: depths[roots[0]],
-            handlers: roots[1..].iter().map(bounded).collect::<Result<_, _>>()?,
-        })
+        let handlers = prepared.roots[1..].iter().map(needed).collect::<Result<_, _>>()?;
+        Ok(Self { main: depths[prepared.roots[0].function], handlers })
     }
 
     pub fn of_handlers(&self) -> u64 {
@@ -49,8 +50,8 @@ impl Stacks {
     pub fn install(&self, prepared: &mut Prepared, mut top: u64, bottom: u64) -> u64 {
         let Some(pointer) = prepared.input.memory.stack_pointer() else { return top };
         let highest = top;
-        for (&root, &bytes) in
-            prepared.roots()[1..].iter().zip(&self.handlers).filter(|it| *it.1 > 0)
+        for (&Root { function: root, .. }, &bytes) in
+            prepared.roots.clone()[1..].iter().zip(&self.handlers).filter(|it| *it.1 > 0)
         {
             let (function, span) =
                 (&mut prepared.functions[root], prepared.input.program.functions[root].span);

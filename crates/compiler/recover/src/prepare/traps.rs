@@ -11,7 +11,8 @@ use cranelift_entity::SecondaryMap;
 use lockstep_source::{Cause, FuncId};
 
 use crate::input::Input;
-use crate::ir::{Function, Op};
+use crate::ir::{Function, Node, Op};
+use crate::roots::Root;
 
 /// A part of the path of each function that starts a panic, with the first match counting.
 const PANICS: [(&str, Cause); 12] = [
@@ -29,11 +30,16 @@ const PANICS: [(&str, Cause); 12] = [
     ("builtin.default_panic", Cause::Panic),
 ];
 
-pub fn find(functions: &mut SecondaryMap<FuncId, Function>, input: &Input, bottom_up: &[FuncId]) {
+pub fn find(
+    functions: &mut SecondaryMap<FuncId, Function>,
+    input: &Input,
+    roots: &[Root],
+    bottom_up: &[FuncId],
+) {
     let mut causes: SecondaryMap<FuncId, Option<Cause>> = SecondaryMap::new();
     let program = &input.program;
     for &id in bottom_up {
-        let is_root = id == program.entry || program.handlers.iter().any(|it| it.function == id);
+        let is_root = roots.iter().any(|root| root.function == id);
         for inst in functions[id].code.iter_mut().filter(|_| !is_root) {
             if let Some(cause) = inst.op.callee().and_then(|callee| causes[callee]) {
                 inst.op = Op::Trap(cause);
@@ -66,6 +72,6 @@ fn only_traps(function: &Function, name: &str, input: &Input) -> Option<Cause> {
 }
 
 /// A store to a constant address may be meant for a device, or for a debugger.
-fn is_in_frame(function: &Function, base: crate::ir::Node) -> bool {
+fn is_in_frame(function: &Function, base: Node) -> bool {
     function.as_const(base).is_none()
 }

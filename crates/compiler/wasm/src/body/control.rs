@@ -294,7 +294,16 @@ impl Body<'_, '_> {
     fn branch(&mut self, target: usize, values: Vec<Expr>) {
         let name = match self.frames[target].kind {
             Kind::Function => return self.emit(StmtKind::Return(values)),
-            Kind::Loop { .. } => "again",
+            Kind::Loop { .. } => {
+                // In debug information, only the jump back has the line of a loop's head.
+                if self
+                    .current
+                    .is_some_and(|it| !self.linker.module.functions[it as usize].places.is_empty())
+                {
+                    self.frames[target].span = self.span;
+                }
+                "again"
+            }
             _ => "end",
         };
         self.assign_at_once(&self.frames[target].carried.clone(), values);

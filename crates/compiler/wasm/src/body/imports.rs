@@ -92,6 +92,13 @@ impl Body<'_, '_> {
         function: u32,
         mut arguments: Vec<Expr>,
     ) -> Result<Vec<Expr>> {
+        if let Origin::Imported { module, name } =
+            &self.linker.module.functions[function as usize].origin
+            && let Some((id, _)) =
+                self.linker.host.filter(|_| module == "env").and_then(|host| host.import(name))
+        {
+            return self.call_host(function, name, id, arguments);
+        }
         let (import, results) = self.import(function)?;
         let result = match import {
             Import::Putchar => {
@@ -149,7 +156,11 @@ impl Body<'_, '_> {
             let known = IMPORTS.map(|import| import.0).join(", ");
             let error =
                 Diagnostic::error("undefined", format!("there is no import `{from}.{name}`"));
-            return Err(error.note(format!("`env` has {known}")).into());
+            return Err(error
+                .note(format!(
+                    "`env` has the functions of the C and assembly among the inputs, and {known}"
+                ))
+                .into());
         };
         let signature = module.signature(module.type_of(function));
         let are_words =

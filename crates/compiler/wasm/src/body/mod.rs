@@ -6,6 +6,7 @@
 mod atomics;
 mod calls;
 mod control;
+mod foreign;
 mod imports;
 mod memory;
 mod numeric;
@@ -81,7 +82,9 @@ pub fn translate(
         Callable::Function(index) => body.function(index),
         Callable::Dispatcher { table, ty } => body.dispatcher(table, ty),
         Callable::Register(access) => body.any_register(access),
-        Callable::Routine(_) | Callable::Intrinsic(_) => unreachable!("it has no code here"),
+        Callable::Routine(_) | Callable::Intrinsic(_) | Callable::Foreign(_) => {
+            unreachable!("it has no code here")
+        }
     };
     let (parameters, results) = signature.map_err(|refusal| {
         let own = &body.linker.program.functions[id].name;
@@ -145,8 +148,8 @@ impl<'l, 'a> Body<'l, 'a> {
             let last = Instruction { span: self.span, is_operand: false };
             let Instruction { span, is_operand } =
                 instructions.get(position).copied().unwrap_or(last);
-            self.span = span;
-            self.step(&operator?, is_operand)?;
+            self.span = function.places.get(position).copied().unwrap_or(span);
+            self.step(&operator?, span, is_operand)?;
         }
         self.span = function.span;
         let zeros = self.first_values();
@@ -154,7 +157,7 @@ impl<'l, 'a> Body<'l, 'a> {
         Ok(())
     }
 
-    fn step(&mut self, operator: &Operator, is_operand: bool) -> Result<()> {
+    fn step(&mut self, operator: &Operator, keyword: Span, is_operand: bool) -> Result<()> {
         if !self.is_live {
             self.skip(operator);
             return Ok(());
@@ -168,8 +171,8 @@ impl<'l, 'a> Body<'l, 'a> {
             || self.table_instruction(operator)?
             || self.atomic_instruction(operator)?;
         if !is_known {
-            let text = self.linker.sources.file(self.span.file).text();
-            let keyword = &text[self.span.start as usize..self.span.end as usize];
+            let text = self.linker.sources.file(keyword.file).text();
+            let keyword = &text[keyword.start as usize..keyword.end as usize];
             return Err(Refusal::of(format!("`{keyword}` ({})", feature_of(operator))));
         }
         if self.is_live {
