@@ -105,6 +105,8 @@ pub struct Memory {
 pub struct Segment {
     pub address: u32,
     pub bytes: Vec<u8>,
+    /// Its name says so.
+    pub is_read_only: bool,
 }
 
 /// The layout of a module from a compiler, whose language keeps each pointer within its object.

@@ -60,6 +60,7 @@ pub struct Global {
 pub struct Segment<T> {
     pub mode: Mode,
     pub items: Vec<T>,
+    pub name: String,
 }
 
 #[derive(Clone, Copy)]
@@ -240,7 +241,7 @@ impl Module {
                             offset: self.evaluate(&offset_expr)?,
                         },
                     };
-                    self.data.push(Segment { mode, items: segment.data.to_vec() });
+                    self.data.push(Segment { mode, items: segment.data.to_vec(), name: String::new() });
                 }
             }
             Payload::StartSection { func, .. } => self.start = Some(func),
@@ -266,7 +267,7 @@ impl Module {
                 all.into_iter().map(|value| self.evaluate(&value?)).collect()
             }
         };
-        Ok(Segment { mode, items: items? })
+        Ok(Segment { mode, items: items?, name: String::new() })
     }
 
     fn evaluate(&self, expression: &ConstExpr) -> wasmparser::Result<Constant> {
@@ -316,6 +317,14 @@ impl Module {
                         let naming = naming?;
                         if let Some(global) = self.globals.get_mut(naming.index as usize) {
                             global.name = printable(naming.name);
+                        }
+                    }
+                }
+                Name::Data(names) => {
+                    for naming in names {
+                        let naming = naming?;
+                        if let Some(segment) = self.data.get_mut(naming.index as usize) {
+                            segment.name = naming.name.to_owned();
                         }
                     }
                 }

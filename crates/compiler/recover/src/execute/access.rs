@@ -24,6 +24,8 @@ pub(super) struct Reach {
     pub starts: Vec<Piece>,
     /// It may go to external RAM or to the host's objects instead.
     pub is_external: bool,
+    /// For a copy or a fill whose length varies, the addresses at which it may end.
+    pub ends: Option<Value>,
 }
 
 impl Reach {
@@ -37,7 +39,13 @@ impl Reach {
     fn moved(&self, step: u64) -> Self {
         let moved =
             |piece: &Piece| Piece { low: piece.low + step, high: piece.high + step, ..*piece };
-        Self { starts: self.starts.iter().map(moved).collect(), ..*self }
+        Self { starts: self.starts.iter().map(moved).collect(), is_external: self.is_external, ends: None }
+    }
+
+    /// None of its bytes in the area of `base` lies from here on.
+    fn end(&self, base: Base) -> u64 {
+        let ends = self.ends.iter().flat_map(Value::pieces).filter(|it| it.base == base);
+        ends.map(|it| it.high).max().unwrap_or(u64::MAX)
     }
 
     fn alignment(&self) -> u64 {
@@ -146,21 +154,28 @@ impl Executor<'_> {
         {
             return give_up(Obstacle::UnknownAddress, span);
         }
-        let bytes: Vec<_> =
-            memory.iter().flat_map(|&it| covered(it, most, self.end_of(it.base))).collect();
+        let count = scope.function.code[key.0].op.count().filter(|_| least < most);
+        let ends = count.map(|count| self.related_sum(scope, state, &[(address.base, 1), (count, 1)]));
+        let mut reach = Reach { starts: memory, is_external: !external.is_empty(), ends };
+        if key.1 == Side::Write {
+            let is_variable = |it: &Piece| if it.base == Base::Number { it.within(self.statics.variables, u64::MAX) } else { Some(*it) };
+            reach.starts = reach.starts.iter().filter_map(is_variable).collect();
+        }
+        let within = |it: &Piece| Some((*it, self.end_of(it.base).min(reach.end(it.base)))).filter(|&(it, end)| it.low < end);
+        let bytes = Vec::from_iter(reach.starts.iter().filter_map(within).flat_map(|(it, end)| covered(it, most, end)));
         let site = self.facts.instances[scope.id]
             .sites
             .entry(key)
             .or_insert_with(|| Site { is_silent: true, ..Site::default() });
         let add = |all: &mut Value, piece: Piece| _ = all.join_within(&piece.into(), SITE_PIECES);
-        memory.iter().for_each(|&piece| add(&mut site.starts, piece));
+        reach.starts.iter().for_each(|&piece| add(&mut site.starts, piece));
         bytes.into_iter().for_each(|piece| add(&mut site.bytes, piece));
         let outside = external.iter().filter(|it| it.base == Base::Number).flat_map(|&it| {
             covered(it, most, if it.low < FOREIGN.low { 1 << 16 } else { FOREIGN.high + 1 })
         });
         outside.for_each(|piece| add(&mut site.external, piece));
         site.is_tested |= is_tested && least > 0;
-        Ok(Reach { starts: memory, is_external: !external.is_empty() })
+        Ok(reach)
     }
 
     pub(super) fn load(&mut self, from: &Reach, bytes: u8, state: &State) -> Value {
@@ -370,17 +385,17 @@ impl Executor<'_> {
         count: &Value,
         state: &mut State,
     ) -> Value {
-        let counts = Reach { starts: count.pieces().to_vec(), is_external: false };
+        let counts = Reach { starts: count.pieces().to_vec(), is_external: false, ends: None };
         let bytes =
             from.into_iter().chain([to, &counts]).map(Reach::alignment).min().expect("it has some");
         let most = count.bounds().map_or(U32.mask(), |it| it.1);
         let elements = |this: &Self, reach: &Reach| {
             let spread = |it: &Piece| {
-                let last = this.end_of(it.base).checked_sub(bytes)?;
+                let last = this.end_of(it.base).min(reach.end(it.base)).checked_sub(bytes)?;
                 Piece::new(it.base, it.low, it.high + most.checked_sub(bytes)?, bytes)
                     .within(0, last)
             };
-            Reach { starts: reach.starts.iter().filter_map(spread).collect(), ..*reach }
+            Reach { starts: reach.starts.iter().filter_map(spread).collect(), is_external: reach.is_external, ends: None }
         };
         let value = match from {
             Some(from) => self.load(&elements(self, from), bytes as u8, state),
@@ -443,7 +458,7 @@ fn index_of(scope: Scope, state: &State, node: Node, limit: u64) -> Option<Var> 
 fn covered(starts: Piece, length: u64, end: u64) -> Vec<Piece> {
     let run = |low, high: u64| Piece::new(starts.base, low, (high + length).min(end) - 1, 1);
     if starts.stride > length && starts.count() <= SITE_PIECES as u64 {
-        return starts.members().map(|start| run(start, start)).collect();
+        return starts.members().filter(|&start| start < end).map(|start| run(start, start)).collect();
     }
     vec![run(starts.low, starts.high)]
 }

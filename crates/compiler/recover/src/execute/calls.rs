@@ -74,6 +74,7 @@ impl Executor<'_> {
         let id = self.instance(identity);
         self.facts.instances[scope.id].callees.insert(at, id);
         let outer = std::mem::take(&mut state.variables);
+        let relations = std::mem::take(&mut state.relations);
         let inner = self.scope(id);
         for (&var, value) in inner.function.parameters.iter().zip(arguments) {
             self.assign(inner, &mut state, var, value, None);
@@ -91,6 +92,7 @@ impl Executor<'_> {
             None => self.enter(identity, state)?,
         };
         for exit in &mut exits {
+            exit.relations = relations.clone();
             let results = std::mem::replace(&mut exit.variables, outer.clone());
             for (&var, Held { value, .. }) in inst.op.results().iter().zip(results) {
                 self.assign(scope, exit, var, value, None);
@@ -175,6 +177,7 @@ impl Executor<'_> {
     /// Makes `values` the state's only variables.
     pub(super) fn leave(&mut self, scope: Scope, values: Vec<Value>, state: &mut State) {
         state.variables.clear();
+        state.relations.clear();
         for (at, value) in values.into_iter().enumerate() {
             self.facts.instances[scope.id].results[at].join(&value);
             let int = scope.function.results[at];

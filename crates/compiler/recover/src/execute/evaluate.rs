@@ -2,11 +2,12 @@
 
 use lockstep_source::{BinaryOp, Comparison, GlobalId, IntType};
 
+use super::relations::narrowed;
 use super::remainder::divisor;
 use super::state::State;
 use super::{Executor, Scope};
 use crate::facts::SITE_PIECES;
-use crate::ir::{Expression, Kind, Node};
+use crate::ir::{Expression, Kind, Node, U32, Var};
 use crate::value::{Base, Piece, Value};
 
 /// How many definitions are followed from one expression.
@@ -32,6 +33,11 @@ impl Executor<'_> {
         self.value(scope, state, node, Mode::Look(DEFINITIONS))
     }
 
+    pub(super) fn held(&self, scope: Scope, state: &State, var: Var) -> Value {
+        // One that is dead may still be named by a definition or a relation.
+        state.get(var).map_or(&self.facts.instances[scope.id].variables[var], |held| &held.value).clone()
+    }
+
     fn peek(&mut self, scope: Scope, state: &State, node: Node) -> Value {
         self.value(scope, state, node, Mode::Look(0))
     }
@@ -50,9 +56,7 @@ impl Executor<'_> {
                 {
                     held.value.meet(&self.value(scope, state, definition, Mode::Look(depth - 1)))
                 }
-                (Some(held), _) => held.value.clone(),
-                // It is dead, and only a definition names it.
-                (None, _) => self.facts.instances[scope.id].variables[var].clone(),
+                _ => self.held(scope, state, var),
             },
             Kind::Global(id, index) => {
                 let index = index.map(operand);
@@ -60,7 +64,11 @@ impl Executor<'_> {
             }
             Kind::Unary(op, inner) => operand(inner).unary(op, int),
             Kind::Binary(op, left, right) => {
-                let value = operand(left).binary(op, int, &operand(right));
+                let mut value = operand(left).binary(op, int, &operand(right));
+                let is_sum = matches!(op, BinaryOp::Add | BinaryOp::Sub) && int == U32;
+                if is_sum && mode == Mode::Run && !state.relations.is_empty() && value.count() > 1 {
+                    value = narrowed(value, &self.related_sum(scope, state, &[(node, 1)]));
+                }
                 match value
                     .as_single()
                     .is_none()
@@ -139,6 +147,9 @@ impl Executor<'_> {
             Kind::Compare(comparison, left, right) if is_zero || is_not_zero => {
                 let comparison = if is_zero { comparison.negated() } else { comparison };
                 let int = scope.function.int(left);
+                if int == U32 {
+                    self.relate(scope, state, comparison, (left, right));
+                }
                 let [first, second] = [left, right].map(|it| self.peek(scope, state, it));
                 vec![
                     (left, first.satisfying(comparison, int, &second)),

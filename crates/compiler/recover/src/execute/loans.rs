@@ -45,25 +45,28 @@ impl Executor<'_> {
             }
             // A tool may have cut the zeros off a segment's end, which only matters for what is written.
             let end = segment
-                .filter(|_| !loan.may_write || !self.statics.is_end_known)
+                .filter(|it| it.is_read_only || !loan.may_write || !self.statics.is_end_known)
                 .map_or(end, |it| it.end().into());
             bytes.push(Piece::new(piece.base, inside.low.min(end - 1), end - 1, 1));
         }
+        // A string goes to many a function that does not say `const`.
+        let is_constant = |it: &Piece| it.base == Base::Number && it.high < self.statics.variables;
+        let may_write = loan.may_write && !bytes.iter().all(is_constant);
         let all: Value = bytes.iter().copied().collect();
-        let reach = Reach { starts: bytes, is_external: false };
+        let reach = Reach { starts: bytes, is_external: false, ends: None };
         self.load(&reach, 1, state);
-        for side in [Side::Read].into_iter().chain(loan.may_write.then_some(Side::Write)) {
+        for side in [Side::Read].into_iter().chain(may_write.then_some(Side::Write)) {
             let site = self.facts.instances[scope.id].sites.entry((at, side)).or_default();
             site.starts.join_within(&all, SITE_PIECES);
             site.bytes.join_within(&all, SITE_PIECES);
         }
-        if loan.may_write {
+        if may_write {
             self.store(&reach, &Value::any(IntType::U8), 1, false, state);
         }
         if loan.may_keep {
             self.sharing.has_news |= self.facts.kept.join_within(&all, SITE_PIECES);
             self.sharing.has_news |=
-                loan.may_write && self.sharing.exposed.join_within(&all, SITE_PIECES);
+                may_write && self.sharing.exposed.join_within(&all, SITE_PIECES);
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ mod control;
 mod evaluate;
 mod loans;
 mod locate;
+mod relations;
 mod remainder;
 mod shapes;
 mod state;

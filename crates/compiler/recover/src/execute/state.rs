@@ -3,14 +3,16 @@
 use lockstep_source::IntType;
 
 use super::area::{Area, First};
+use super::relations::Relation;
 use crate::facts::InstanceId;
-use crate::ir::{Node, Var};
+use crate::ir::{Node, U32, Var};
 use crate::value::{Base, Value};
 
 #[derive(Clone, Default)]
 pub struct State {
     /// By rising variable.
     pub variables: Vec<Held>,
+    pub relations: Vec<Relation>,
     pub statics: Area,
     /// Those of the active calls.
     pub frames: Vec<(InstanceId, Area)>,
@@ -77,6 +79,12 @@ impl State {
             has_grown |= ours.value.widen(&theirs.value, ours.int, step);
             has_grown |= ours.definition.take_if(|it| Some(*it) != theirs.definition).is_some();
         }
+        let relations = self.relations.len();
+        self.relations.retain_mut(|ours| {
+            let theirs = other.relations.iter().find(|it| it.terms == ours.terms);
+            theirs.map(|it| has_grown |= ours.sum.widen(&it.sum, U32, step)).is_some()
+        });
+        has_grown |= self.relations.len() < relations;
         *work += other.variables.len() as u64;
         has_grown |= self.statics.absorb(&other.statics, step, first, work);
         for ((_, ours), (_, theirs)) in self.frames.iter_mut().zip(&other.frames) {

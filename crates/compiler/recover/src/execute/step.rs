@@ -121,6 +121,7 @@ impl Executor<'_> {
         node: Option<Node>,
     ) {
         self.facts.instances[scope.id].variables[var].join(&value);
+        state.relations.retain(|relation| relation.terms.iter().all(|term| term.0 != var));
         let dependents = &scope.shape.dependents[var];
         for &dependent in dependents {
             state.get_mut(dependent).into_iter().for_each(|held| held.definition = None);
