@@ -47,16 +47,13 @@ pub(crate) fn build(
             Ok(output) => return builder.compile(&output?),
             Err(unrecovered) => unrecovered,
         };
-    let Some(need) = prepared.need()? else {
-        return builder.compile(&prepared.linear(Room { bytes: 0, is_in_place: false })?);
-    };
     let reason = format!("linear memory is one array, since {obstacle}");
     let explain = |error: Diagnostic| match span {
         _ if error.code != "linear-memory" => error,
         Some(span) => error.note_at(span, &reason),
         None => error.note(&reason),
     };
-    builder.linear(need, obstacle).map_err(|failure| failure.map(explain))
+    builder.linear(obstacle).map_err(|failure| failure.map(explain))
 }
 
 /// What SDCC may put beside linear memory, when it builds the annotated C.
@@ -101,7 +98,10 @@ impl Builder<'_> {
         })
     }
 
-    fn linear(&mut self, need: Need, obstacle: Obstacle) -> Outcome {
+    fn linear(&mut self, obstacle: Obstacle) -> Outcome {
+        let Some(need) = self.prepared.need()? else {
+            return self.compile(&self.prepared.linear(Room { bytes: 0, is_in_place: false })?);
+        };
         let sizes = self.options.target.sizes;
         let external =
             if sizes.is_external_stated { sizes.external_end().min(u16::MAX.into()) } else { 0 };

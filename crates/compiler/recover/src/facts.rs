@@ -87,6 +87,15 @@ impl Site {
 }
 
 impl Facts {
+    /// The bytes that an instance knows again in a pointer from the host. Another thread's frames stay foreign.
+    pub fn kept_for(&self, id: InstanceId) -> impl Iterator<Item = Piece> {
+        let is_own = move |piece: &Piece| match piece.base {
+            Base::Number => true,
+            Base::Frame(owner) => self.instances[owner].threads == self.instances[id].threads,
+        };
+        self.kept.pieces().iter().copied().filter(is_own)
+    }
+
     /// Whether it runs once, before any other function.
     pub fn is_first(&self, id: InstanceId) -> bool {
         let mut callees = self.instances[self.roots[0]].callees.values();

@@ -33,8 +33,6 @@ pub struct Body<'e, 'a> {
     pub frame: FxHashMap<ObjectId, LocalId>,
     /// Those of the innermost loop or arm.
     pub statements: Block,
-    /// The notes that must start the function.
-    pub heading: Block,
     /// The current instruction's.
     pub span: Span,
     goto_labels: PrimaryMap<GotoLabelId, String>,
@@ -66,7 +64,6 @@ impl<'e, 'a> Body<'e, 'a> {
             variables: SecondaryMap::new(),
             frame: FxHashMap::default(),
             statements: Vec::new(),
-            heading: Vec::new(),
             span: declared.span,
             goto_labels: declared.goto_labels.clone(),
             trap: None,
@@ -133,8 +130,7 @@ impl<'e, 'a> Body<'e, 'a> {
         let result = self.constant(TRAP, 2);
         let result = self.cast(result, IntType::I16);
         self.emit(StmtKind::Halt(result));
-        let mut body = std::mem::take(&mut self.heading);
-        body.append(&mut self.statements);
+        let mut body = std::mem::take(&mut self.statements);
         prune(&mut body);
         nest::nest(&mut body, &parameters);
         let results = match self.is_root() {

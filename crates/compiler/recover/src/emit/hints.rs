@@ -3,10 +3,12 @@
 use lockstep_diagnostics::Diagnostic;
 use lockstep_source::{Budget, Comparison, Duration, Expr, Note, Padding, Stmt, StmtKind};
 
+use super::Emitter;
 use super::body::Body;
 use crate::demand::constant;
 use crate::input::Hint;
 use crate::ir::{Node, Op};
+use crate::roots::Start;
 use crate::value::MAX_PIECES;
 
 /// By their numbers.
@@ -28,7 +30,16 @@ impl Body<'_, '_> {
             Hint::Period => Note::Period(time(self)?),
             Hint::Deadline => Note::Deadline(time(self)?),
         };
-        self.heading.push(Stmt { kind: StmtKind::Note(note), span: self.span });
+        let Emitter { prepared, facts, .. } = *self.emitter;
+        let roots = prepared.roots.iter().zip(&facts.roots);
+        let mut handlers = roots.filter(|(root, _)| root.start == Start::Interrupt && self.instance.threads == 1 << root.thread);
+        // An exported handler is called by a function that stands for it.
+        let owner = match handlers.next().map(|it| *it.1) {
+            Some(root) if hint != Hint::Budget || facts.instances[root].callees.values().any(|&it| it == self.id) => root,
+            None if hint != Hint::Budget => return Err(self.wrong("only a handler has a period or a deadline")),
+            _ => self.id,
+        };
+        self.emitter.headings.push((owner, Stmt { kind: StmtKind::Note(note), span: self.span }));
         Ok(())
     }
 

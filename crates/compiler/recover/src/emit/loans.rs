@@ -8,7 +8,7 @@ use crate::execute::{ADOPTED, FOREIGN};
 use crate::facts::{Side, Site};
 use crate::ir::{Node, U32, Var};
 use crate::plan::{Arm, Plan};
-use crate::value::{LOW_ADDRESSES, Value};
+use crate::value::{LOW_ADDRESSES, Piece, Value};
 
 impl Body<'_, '_> {
     pub(super) fn lend(&mut self, at: usize, var: Var, node: Node) {
@@ -64,9 +64,8 @@ impl Body<'_, '_> {
         let (byte, pointer) = (self.ty(1), self.whole(node));
         let generic = self.program().types.pointer(byte);
         let pointer = self.simple(cast(self.types(), pointer, generic));
-        let arms = self
-            .objects()
-            .arms(&Site { bytes: self.emitter.facts.kept.clone(), ..Site::default() });
+        let arms_of = |piece: Piece| self.objects().arms(&Site { bytes: piece.into(), ..Site::default() });
+        let arms = Vec::from_iter(self.emitter.facts.kept_for(self.id).flat_map(arms_of));
         let is_null =
             self.compare(Comparison::Eq, pointer.clone(), constant(0, generic, self.span));
         let null = |this: &mut Self| {

@@ -13,7 +13,7 @@ mod storage;
 
 use cranelift_entity::PrimaryMap;
 use lockstep_diagnostics::{Diagnostic, Span};
-use lockstep_source::{FuncId, GlobalId, Program};
+use lockstep_source::{FuncId, GlobalId, Program, Stmt};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::body::Body;
@@ -45,6 +45,8 @@ struct Emitter<'a> {
     output: Output,
     functions: PrimaryMap<InstanceId, FuncId>,
     globals: FxHashMap<Stored, GlobalId>,
+    /// The notes that must start these functions.
+    headings: Vec<(InstanceId, Stmt)>,
 }
 
 pub fn emit(
@@ -70,10 +72,13 @@ pub fn emit(
         rivals,
         output,
         functions,
-        globals: FxHashMap::default(),
+        globals: FxHashMap::default(), headings: Vec::new(),
     };
     for id in facts.instances.keys() {
         Body::write(&mut emitter, id)?;
+    }
+    for (id, note) in std::mem::take(&mut emitter.headings) {
+        emitter.output.program.functions[emitter.functions[id]].body.insert(0, note);
     }
     emitter.refuse_reentry()?;
     Ok(emitter.output)

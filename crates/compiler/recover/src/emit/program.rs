@@ -38,14 +38,11 @@ pub fn declare(
         (PrimaryMap::new(), SecondaryMap::<FuncId, Option<FuncId>>::new());
     for (id, instance) in &facts.instances {
         let (original, copy_of) = (&old.functions[instance.function], firsts[instance.function]);
-        let is_taken = || {
-            host.is_some_and(|host| {
-                host.program.functions.values().any(|it| it.name == original.name)
-            })
-        };
-        let external_linkage = original.external_linkage && copy_of.is_none() && !is_taken();
-        let function =
-            Function { copy_of, external_linkage, thread: program.entry, ..original.clone() };
+        let mut function = Function { copy_of, thread: program.entry, ..original.clone() };
+        // The stub stands for it in reports.
+        let is_taken = host.is_some_and(|host| host.program.functions.values().any(|it| it.name == original.name));
+        function.name += if is_taken { ".body" } else { "" };
+        function.external_linkage &= copy_of.is_none() && !is_taken;
         let new = stub_of(id).unwrap_or_else(|| program.functions.push(function));
         program.functions[new].span = original.span;
         firsts[instance.function].get_or_insert(new);

@@ -72,9 +72,9 @@ impl Executor<'_> {
     }
 
     /// Null, an object of the host's, or what it has been lent.
-    pub(super) fn adopted(&self) -> Value {
+    pub(super) fn adopted(&self, scope: Scope) -> Value {
         let lent =
-            self.facts.kept.pieces().iter().map(|it| Piece::new(it.base, it.low, it.high + 1, 1));
+            self.facts.kept_for(scope.id).map(|it| Piece::new(it.base, it.low, it.high + 1, 1));
         lent.chain([Piece::single(Base::Number, 0), ADOPTED]).collect()
     }
 

@@ -53,7 +53,7 @@ impl Executor<'_> {
                 self.lend(scope, at, &values[0], loan, &mut state)?;
                 self.assign(scope, &mut state, var, Value::any(IntType::U8), None);
             }
-            Op::Adopt(var, _) => self.assign(scope, &mut state, var, self.adopted(), None),
+            Op::Adopt(var, _) => self.assign(scope, &mut state, var, self.adopted(scope), None),
             Op::Input(var, register) => {
                 let value = self.read_register(register, &state);
                 self.assign(scope, &mut state, var, value, None);

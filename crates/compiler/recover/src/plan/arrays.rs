@@ -151,7 +151,7 @@ impl Objects {
                 }
                 _ => None,
             });
-        let object = match free.min_by_key(|it| it.2.abs_diff(size)) {
+        let object = match free.filter(|_| !is_kept).min_by_key(|it| it.2.abs_diff(size)) {
             Some((id, frames, room, own)) => {
                 frames.push(own);
                 *room = size.max(*room);
