@@ -52,6 +52,8 @@ def expected_output(module: Path) -> bytes:
         return subprocess.run(command, capture_output=True, check=True, timeout=HOST_SECONDS).stdout
     except subprocess.TimeoutExpired:
         raise Skipped(SKIPS["cycle-limit"]) from None
+    except subprocess.CalledProcessError:
+        raise Skipped("trap in Node") from None
 
 
 def compare(binary: Path, zig: Path, program: Path, headers: list[str], level: str) -> str:

@@ -155,7 +155,7 @@ pub fn compile(
         };
     }
     if let Some(name) = Language::of_file(input, sources).without_object() {
-        let message = format!("{name} is a whole program, so it has no object");
+        let message = format!("{name} has no object, so give it to the link as it is");
         return (None, vec![Diagnostic::error("inputs", message)]);
     }
     let mut own = options.c.clone();

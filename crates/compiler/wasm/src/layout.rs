@@ -24,7 +24,11 @@ pub fn memory(linker: &Linker) -> Result<Memory> {
     {
         if let Mode::Active { target: 0, offset } = segment.mode {
             let address = offset.ok_or_else(|| Refusal::of("data at an imported address"))?;
-            segments.push(Segment { address: address as u32, bytes: segment.items.clone(), is_read_only: segment.name == ".rodata" });
+            segments.push(Segment {
+                address: address as u32,
+                bytes: segment.items.clone(),
+                is_read_only: segment.name == ".rodata",
+            });
         }
     }
     Ok(Memory {

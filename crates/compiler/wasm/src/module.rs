@@ -241,7 +241,11 @@ impl Module {
                             offset: self.evaluate(&offset_expr)?,
                         },
                     };
-                    self.data.push(Segment { mode, items: segment.data.to_vec(), name: String::new() });
+                    self.data.push(Segment {
+                        mode,
+                        items: segment.data.to_vec(),
+                        name: String::new(),
+                    });
                 }
             }
             Payload::StartSection { func, .. } => self.start = Some(func),

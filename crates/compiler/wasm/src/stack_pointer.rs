@@ -1,6 +1,10 @@
 //! Finds the global that points to LLVM's stack in linear memory.
 
-use wasmparser::Operator::{self, GlobalGet, GlobalSet, I32Add, I32Const, I32Sub, LocalGet};
+use std::collections::BTreeSet;
+
+use wasmparser::Operator::{
+    self, GlobalGet, GlobalSet, I32Add, I32Const, I32Sub, LocalGet, LocalSet, LocalTee,
+};
 use wasmparser::ValType;
 
 use crate::Module;
@@ -18,7 +22,15 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn note_function(&mut self, operators: &[Operator]) {
-        let has_frame = operators.windows(4).any(makes_frame);
+        let copies = operators.windows(2).filter_map(|pair| match *pair {
+            [
+                GlobalGet { global_index: 0 },
+                LocalSet { local_index } | LocalTee { local_index },
+            ] => Some(local_index),
+            _ => None,
+        });
+        let copies = copies.collect();
+        let has_frame = operators.windows(4).any(|it| makes_frame(it, &copies));
         let last_write =
             operators.windows(2).rfind(|pair| matches!(pair[1], GlobalSet { global_index: 0 }));
         // Code that has no frame of a fixed size still ends by putting an earlier value back.
@@ -50,15 +62,20 @@ impl Evidence {
 }
 
 /// How LLVM starts a function that has a frame, also after Binaryen has rewritten it.
-fn makes_frame(operators: &[Operator]) -> bool {
-    match *operators {
-        [.., GlobalSet { .. }] => false,
-        [GlobalGet { global_index: 0 }, I32Const { value }, I32Sub, _] => is_aligned(value),
-        [GlobalGet { global_index: 0 }, I32Const { value }, I32Add, _] => {
-            is_aligned(value.wrapping_neg())
-        }
+/// `copies` are the locals that get the global's value.
+fn makes_frame(operators: &[Operator], copies: &BTreeSet<u32>) -> bool {
+    let is_pointer = match operators[0] {
+        GlobalGet { global_index } => global_index == 0,
+        LocalGet { local_index } => copies.contains(&local_index),
         _ => false,
-    }
+    };
+    let lowers = match operators[1..] {
+        [.., GlobalSet { .. }] => false,
+        [I32Const { value }, I32Sub, _] => is_aligned(value),
+        [I32Const { value }, I32Add, _] => is_aligned(value.wrapping_neg()),
+        _ => false,
+    };
+    is_pointer && lowers
 }
 
 fn is_aligned(bytes: i32) -> bool {

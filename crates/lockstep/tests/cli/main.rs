@@ -16,6 +16,7 @@ mod limits;
 mod modules;
 mod proof;
 mod run;
+mod rust;
 mod samples;
 mod saved;
 mod sdas;

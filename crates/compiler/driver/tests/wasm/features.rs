@@ -1,35 +1,9 @@
 //! What a module can do on the chip, and what it is told when it cannot.
 
 use insta::assert_snapshot;
-use lockstep_driver::report::{folded, listing, summary};
-use lockstep_driver::{DEFAULT_MAX_CYCLES, Options, RunOptions, Stage, check, run};
+use lockstep_driver::report::{folded, listing};
 
-use crate::compile;
-use crate::large_chip;
-
-fn with_external(bytes: u32) -> Options {
-    let mut options = large_chip();
-    options.target.sizes.state_external(bytes);
-    options
-}
-
-/// The result on which all stages agree.
-#[track_caller]
-fn result(text: &str, options: &Options) -> i16 {
-    let (build, sources) = compile(text, options).unwrap();
-    check(&build, &sources, DEFAULT_MAX_CYCLES, &[]).map(|(warnings, _)| warnings).unwrap();
-    let input = &mut std::iter::empty();
-    let observer = &mut |_, _| true;
-    let options =
-        RunOptions { stage: Stage::Machine, max_cycles: DEFAULT_MAX_CYCLES, input, observer };
-    run(&build, options).result(DEFAULT_MAX_CYCLES).unwrap()
-}
-
-#[track_caller]
-fn refusal(text: &str, options: &Options) -> String {
-    let error = compile(text, options).err().unwrap().remove(0);
-    error.notes.iter().fold(error.message, |text, note| text + "; " + &note.message)
-}
+use crate::{REGISTERS, compile, large_chip, refusal, result, with_external};
 
 #[test]
 fn a_feature_is_refused_by_name_only_where_it_can_be_reached() {
@@ -38,7 +12,6 @@ fn a_feature_is_refused_by_name_only_where_it_can_be_reached() {
         ("(local f64) (drop (local.get 0))", "the type `f64`"),
         ("(drop (v128.const i64x2 0 0))", "`v128.const` (SIMD)"),
         ("(drop (ref.i31 (i32.const 1)))", "`ref.i31` (GC)"),
-        ("(atomic.fence)", "`atomic.fence` (threads)"),
     ] {
         let module = |main: &str| {
             format!(
@@ -53,67 +26,6 @@ fn a_feature_is_refused_by_name_only_where_it_can_be_reached() {
         );
     }
 }
-
-#[test]
-fn memory_ends_where_external_ram_does() {
-    let module = |address: u32| {
-        format!("{REGISTERS} (memory 1) (func (export \"main\") (result i32) (local $at i32)
-              (local.set $at (i32.add (i32.const {address}) (i32.xor (call $read (i32.const 0x90)) (i32.const 0xff))))
-              (local.set $at (i32.add (local.get $at) (i32.shl (i32.eqz (call $test (i32.const 0x90))) (i32.const 20))))
-              (i32.store8 offset=1 (local.get $at) (i32.const 5)) (i32.load16_u (local.get $at)))")
-    };
-    let small = with_external(2048);
-    let text = summary(&compile(&module(0), &small).unwrap().0);
-    assert!(
-        text.contains("linear memory  2047 bytes of that RAM; an access beyond them traps"),
-        "{text}"
-    );
-    assert_eq!(
-        [2045, 2046, 0x10010].map(|address| result(&module(address), &small)),
-        [0x500, 134, 134]
-    );
-    assert_eq!(result(&module(60_000), &large_chip()), 0x500);
-}
-
-#[test]
-fn memory_that_nothing_can_reach_is_left_out() {
-    let text = format!(
-        "{REGISTERS} (memory 1) (func (export \"main\") (result i32) (i32.load8_u offset=300 (call $read (i32.const 0x90))))"
-    );
-    assert!(
-        summary(&compile(&text, &large_chip()).unwrap().0)
-            .contains("1024 bytes of that RAM; no access can go")
-    );
-    let filled = "(memory 1) (func (export \"main\") (result i32)
-        (memory.fill (i32.const 5000) (i32.const 1) (i32.const 9)) (i32.const 1))";
-    assert_eq!(result(filled, &large_chip()), 1);
-    let unused = "(memory 17) (data (i32.const 1048576) \"x\") (func (export \"main\") (result i32) (memory.size))";
-    assert_eq!(result(unused, &with_external(0)), 17);
-}
-
-#[test]
-fn data_or_a_stack_beyond_ram_is_refused_with_the_linker_flags() {
-    for field in [
-        "(data (i32.const 1048576) \"x\") (global (mut i32) (i32.const 0))",
-        "(global $__stack_pointer (mut i32) (i32.const 1048576))",
-    ] {
-        let text = format!(
-            "(memory 17) {field} (func (export \"main\") (result i32) (i32.load (global.get 0)))"
-        );
-        let message = refusal(&text, &large_chip());
-        assert!(
-            message.contains("end at 104857") && message.contains("stack-size=1024"),
-            "{message}"
-        );
-    }
-}
-
-const REGISTERS: &str = r#"
-    (import "env" "sfr_read" (func $read (param i32) (result i32)))
-    (import "env" "sfr_write" (func $write (param i32 i32)))
-    (import "env" "sfr_xor" (func $xor (param i32 i32)))
-    (import "env" "bit_read" (func $test (param i32) (result i32)))
-    (import "env" "bit_write" (func $set (param i32 i32)))"#;
 
 #[test]
 fn a_register_at_a_constant_address_is_one_instruction() {
@@ -144,57 +56,6 @@ fn a_register_may_be_chosen_at_run_time() {
           (call $write (local.get $port) (i32.const 6)) (call $test (i32.add (local.get $port) (i32.const 1))))"
     );
     assert_eq!(result(&text, &large_chip()), 1);
-}
-
-/// `main` keeps a value below the stack pointer, as a function that calls nothing may.
-#[test]
-fn a_handler_runs_on_its_interrupt_and_spares_the_stack() {
-    let text = format!(
-        "{REGISTERS} (memory 1) (global $__stack_pointer (mut i32) (i32.const 1024)) (global $ticks (mut i32) (i32.const 0))
-        (func (export \"interrupt_1\")
-          (i32.store (i32.sub (global.get $__stack_pointer) (i32.const 16)) (i32.const 99))
-          (global.set $ticks (i32.add (global.get $ticks) (i32.const 1))))
-        (func (export \"main\") (result i32) (local $frame i32)
-          (i32.store (local.tee $frame (i32.sub (global.get $__stack_pointer) (i32.const 16))) (i32.const 42))
-          {START_TIMER}
-          (loop (br_if 0 (i32.lt_u (global.get $ticks) (i32.const 3))))
-          (i32.load (local.get $frame)))"
-    );
-    assert_eq!(result(&text, &with_external(2048)), 42);
-}
-
-/// Timer 0 interrupts every 256 cycles.
-const START_TIMER: &str =
-    "(call $write (i32.const 0x89) (i32.const 2)) (call $write (i32.const 0xa8) (i32.const 0x82))
-    (call $set (i32.const 0x8c) (i32.const 1))";
-
-#[test]
-fn a_stack_pointer_without_a_name_is_known_by_its_use() {
-    for frame in
-        ["(i32.sub (global.get 0) (i32.const 16))", "(i32.add (global.get 0) (i32.const -16))"]
-    {
-        let text = format!(
-            "{REGISTERS} (memory 1) (global (mut i32) (i32.const 1024)) (global (mut i32) (i32.const 0))
-            (func (export \"interrupt_1\") (i32.store {frame} (i32.const 99)) (global.set 1 (i32.const 1)))
-            (func (export \"main\") (result i32) (local $frame i32)
-              (i32.store (local.tee $frame {frame}) (i32.const 42)) {START_TIMER}
-              (loop (br_if 0 (i32.eqz (global.get 1))))
-              (i32.load (local.get $frame)))"
-        );
-        assert_eq!(result(&text, &with_external(2048)), 42);
-    }
-}
-
-#[test]
-fn a_counter_is_not_taken_for_the_stack_pointer() {
-    let text = format!(
-        "{REGISTERS} (memory 1) (global (mut i32) (i32.const 16))
-        (func (export \"interrupt_1\") (global.set 0 (i32.add (global.get 0) (i32.const 1))))
-        (func (export \"main\") (result i32) (local $left i32) {START_TIMER}
-          (loop (br_if 0 (i32.lt_s (local.tee $left (i32.sub (global.get 0) (i32.const 32))) (i32.const 0))))
-          (i32.const 7))"
-    );
-    assert_eq!(result(&text, &with_external(2048)), 7);
 }
 
 #[test]

@@ -32,11 +32,20 @@ impl Body<'_, '_> {
         };
         let Emitter { prepared, facts, .. } = *self.emitter;
         let roots = prepared.roots.iter().zip(&facts.roots);
-        let mut handlers = roots.filter(|(root, _)| root.start == Start::Interrupt && self.instance.threads == 1 << root.thread);
+        let mut handlers = roots.filter(|(root, _)| {
+            root.start == Start::Interrupt && self.instance.threads == 1 << root.thread
+        });
         // An exported handler is called by a function that stands for it.
         let owner = match handlers.next().map(|it| *it.1) {
-            Some(root) if hint != Hint::Budget || facts.instances[root].callees.values().any(|&it| it == self.id) => root,
-            None if hint != Hint::Budget => return Err(self.wrong("only a handler has a period or a deadline")),
+            Some(root)
+                if hint != Hint::Budget
+                    || facts.instances[root].callees.values().any(|&it| it == self.id) =>
+            {
+                root
+            }
+            None if hint != Hint::Budget => {
+                return Err(self.wrong("only a handler has a period or a deadline"));
+            }
             _ => self.id,
         };
         self.emitter.headings.push((owner, Stmt { kind: StmtKind::Note(note), span: self.span }));

@@ -64,7 +64,8 @@ impl Body<'_, '_> {
         let (byte, pointer) = (self.ty(1), self.whole(node));
         let generic = self.program().types.pointer(byte);
         let pointer = self.simple(cast(self.types(), pointer, generic));
-        let arms_of = |piece: Piece| self.objects().arms(&Site { bytes: piece.into(), ..Site::default() });
+        let arms_of =
+            |piece: Piece| self.objects().arms(&Site { bytes: piece.into(), ..Site::default() });
         let arms = Vec::from_iter(self.emitter.facts.kept_for(self.id).flat_map(arms_of));
         let is_null =
             self.compare(Comparison::Eq, pointer.clone(), constant(0, generic, self.span));

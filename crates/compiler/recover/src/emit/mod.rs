@@ -72,7 +72,8 @@ pub fn emit(
         rivals,
         output,
         functions,
-        globals: FxHashMap::default(), headings: Vec::new(),
+        globals: FxHashMap::default(),
+        headings: Vec::new(),
     };
     for id in facts.instances.keys() {
         Body::write(&mut emitter, id)?;

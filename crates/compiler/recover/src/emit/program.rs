@@ -40,7 +40,8 @@ pub fn declare(
         let (original, copy_of) = (&old.functions[instance.function], firsts[instance.function]);
         let mut function = Function { copy_of, thread: program.entry, ..original.clone() };
         // The stub stands for it in reports.
-        let is_taken = host.is_some_and(|host| host.program.functions.values().any(|it| it.name == original.name));
+        let is_taken = host
+            .is_some_and(|host| host.program.functions.values().any(|it| it.name == original.name));
         function.name += if is_taken { ".body" } else { "" };
         function.external_linkage &= copy_of.is_none() && !is_taken;
         let new = stub_of(id).unwrap_or_else(|| program.functions.push(function));

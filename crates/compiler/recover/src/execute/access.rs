@@ -39,7 +39,11 @@ impl Reach {
     fn moved(&self, step: u64) -> Self {
         let moved =
             |piece: &Piece| Piece { low: piece.low + step, high: piece.high + step, ..*piece };
-        Self { starts: self.starts.iter().map(moved).collect(), is_external: self.is_external, ends: None }
+        Self {
+            starts: self.starts.iter().map(moved).collect(),
+            is_external: self.is_external,
+            ends: None,
+        }
     }
 
     /// None of its bytes in the area of `base` lies from here on.
@@ -155,14 +159,26 @@ impl Executor<'_> {
             return give_up(Obstacle::UnknownAddress, span);
         }
         let count = scope.function.code[key.0].op.count().filter(|_| least < most);
-        let ends = count.map(|count| self.related_sum(scope, state, &[(address.base, 1), (count, 1)]));
+        let ends =
+            count.map(|count| self.related_sum(scope, state, &[(address.base, 1), (count, 1)]));
         let mut reach = Reach { starts: memory, is_external: !external.is_empty(), ends };
         if key.1 == Side::Write {
-            let is_variable = |it: &Piece| if it.base == Base::Number { it.within(self.statics.variables, u64::MAX) } else { Some(*it) };
+            let is_variable = |it: &Piece| {
+                if it.base == Base::Number {
+                    it.within(self.statics.variables, u64::MAX)
+                } else {
+                    Some(*it)
+                }
+            };
             reach.starts = reach.starts.iter().filter_map(is_variable).collect();
         }
-        let within = |it: &Piece| Some((*it, self.end_of(it.base).min(reach.end(it.base)))).filter(|&(it, end)| it.low < end);
-        let bytes = Vec::from_iter(reach.starts.iter().filter_map(within).flat_map(|(it, end)| covered(it, most, end)));
+        let within = |it: &Piece| {
+            Some((*it, self.end_of(it.base).min(reach.end(it.base))))
+                .filter(|&(it, end)| it.low < end)
+        };
+        let bytes = Vec::from_iter(
+            reach.starts.iter().filter_map(within).flat_map(|(it, end)| covered(it, most, end)),
+        );
         let site = self.facts.instances[scope.id]
             .sites
             .entry(key)
@@ -395,7 +411,11 @@ impl Executor<'_> {
                 Piece::new(it.base, it.low, it.high + most.checked_sub(bytes)?, bytes)
                     .within(0, last)
             };
-            Reach { starts: reach.starts.iter().filter_map(spread).collect(), is_external: reach.is_external, ends: None }
+            Reach {
+                starts: reach.starts.iter().filter_map(spread).collect(),
+                is_external: reach.is_external,
+                ends: None,
+            }
         };
         let value = match from {
             Some(from) => self.load(&elements(self, from), bytes as u8, state),
@@ -458,7 +478,11 @@ fn index_of(scope: Scope, state: &State, node: Node, limit: u64) -> Option<Var> 
 fn covered(starts: Piece, length: u64, end: u64) -> Vec<Piece> {
     let run = |low, high: u64| Piece::new(starts.base, low, (high + length).min(end) - 1, 1);
     if starts.stride > length && starts.count() <= SITE_PIECES as u64 {
-        return starts.members().filter(|&start| start < end).map(|start| run(start, start)).collect();
+        return starts
+            .members()
+            .filter(|&start| start < end)
+            .map(|start| run(start, start))
+            .collect();
     }
     vec![run(starts.low, starts.high)]
 }

@@ -35,7 +35,10 @@ impl Executor<'_> {
 
     pub(super) fn held(&self, scope: Scope, state: &State, var: Var) -> Value {
         // One that is dead may still be named by a definition or a relation.
-        state.get(var).map_or(&self.facts.instances[scope.id].variables[var], |held| &held.value).clone()
+        state
+            .get(var)
+            .map_or(&self.facts.instances[scope.id].variables[var], |held| &held.value)
+            .clone()
     }
 
     fn peek(&mut self, scope: Scope, state: &State, node: Node) -> Value {

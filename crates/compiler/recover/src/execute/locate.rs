@@ -41,7 +41,9 @@ impl Statics {
     pub fn of(memory: &Memory, has_heap: bool, has_external: bool) -> Self {
         let Some(linked) = memory.linked else {
             return Self {
-                start: 0, variables: 0, end: memory.declared,
+                start: 0,
+                variables: 0,
+                end: memory.declared,
                 is_end_known: false,
                 is_linked: false,
                 has_external,
@@ -57,9 +59,12 @@ impl Statics {
             linked.data_end.filter(|_| !has_heap).map(|end| end.max(memory.segments_end()));
         let furthest = u64::from(start.max(memory.segments_end())) + ADDRESS_SPACE;
         let end = known_end.map_or(furthest.min(memory.declared), u64::from);
-        let constants = memory.segments.iter().filter(|it| it.is_read_only && Some(it.address) == lowest);
+        let constants =
+            memory.segments.iter().filter(|it| it.is_read_only && Some(it.address) == lowest);
         let variables = constants.map(|it| it.end()).max().unwrap_or(start).into();
-        Self { start: start.into(), variables,
+        Self {
+            start: start.into(),
+            variables,
             end,
             is_end_known: known_end.is_some(),
             is_linked: true,
@@ -98,7 +103,8 @@ impl Executor<'_> {
         state: &State,
         span: Span,
     ) -> Result<Located> {
-        let Statics { start, end, is_end_known, is_linked, has_external, has_foreign, .. } = self.statics;
+        let Statics { start, end, is_end_known, is_linked, has_external, has_foreign, .. } =
+            self.statics;
         let (mut located, mut outside) = (Located::default(), Vec::new());
         for &piece in addresses.pieces() {
             let inside = match piece.base {

@@ -14,7 +14,8 @@ use crate::program::{at_most, level};
 const TRAP: u16 = 134;
 
 #[derive(Args)]
-#[command(next_help_heading = "For a module, as in `cc`", id = "module")]
+#[command(next_help_heading = "For a module, as in `cc`")]
+#[group(id = "module")]
 pub struct Arguments {
     /// Write the image here [default: beside the module, with .hex]
     #[arg(short, value_name = "OUT.hex")]
