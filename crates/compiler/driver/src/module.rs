@@ -3,8 +3,8 @@
 
 use lockstep_diagnostics::{Diagnostic, FileId, SourceMap, Span};
 use lockstep_recover::{Need, Obstacle, Output, Prepared, Room, Unrecovered};
-use lockstep_source::Program;
 use lockstep_source::calls::CallGraph;
+use lockstep_source::{Cause, Program};
 use lockstep_wasm::{Host, Module, Translation, translate};
 
 use crate::build::LinearMemory;
@@ -16,6 +16,8 @@ use crate::{Analysis, Build, Emit, Options, Wanted};
 
 /// A recursive module leaves one part in this many of RAM to the software stack.
 const STACK_SHARE: u32 = 8;
+/// Internal RAM also holds the registers and the hardware stack.
+const INTERNAL_STACK_SHARE: u32 = 2;
 const FIRST_STEP: u32 = 16;
 const ROUNDING: u32 = 256;
 
@@ -69,10 +71,14 @@ fn bytes_in_annotated_c(program: &Program) -> u32 {
     (bytes.min(u32::from(u16::MAX) / STACK_SHARE) + SUPPORT_BYTES).next_multiple_of(ROUNDING)
 }
 
-/// Whether a run may fail the test of one of these instructions.
+/// Whether a run may fill its stack, or fail the test of one of these instructions.
 fn may_trap(build: &Build, is_check: impl Fn(Span) -> bool) -> bool {
     let analysis = Analysis::new(build, Wanted { is_rough: true, ..Wanted::default() });
-    let mut traps = build.source.traps().into_iter().filter(|&(_, _, span)| is_check(span));
+    let mut traps = build
+        .source
+        .traps()
+        .into_iter()
+        .filter(|&(_, cause, span)| cause == Cause::StackOverflow || is_check(span));
     // A label that the optimiser has dropped costs nothing, and needs no analysis.
     traps.any(|(label, ..)| build.cycles[label] > 0 && analysis.bounds().reached.contains(label))
 }
@@ -126,7 +132,8 @@ impl Builder<'_> {
             .ok_or_else(|| self.too_little(least))?;
         let program = &self.translation.input.program;
         let recurses = !CallGraph::of(program).recursive.is_empty();
-        let shared = room - if recurses { room / STACK_SHARE } else { 0 };
+        let share = if room == sizes.internal { INTERNAL_STACK_SHARE } else { STACK_SHARE };
+        let shared = room - if recurses { room / share } else { 0 };
         let most = shared.min(u32::from(u16::MAX).saturating_sub(bytes_in_annotated_c(program)));
         let most = if need.is_exact { least } else { most.max(least) };
         let mut attempt = |bytes| self.with_memory(Room { bytes, is_in_place }, obstacle);

@@ -33,7 +33,8 @@ pub fn facts(prepared: &Prepared) -> Facts {
 
 fn instance(id: FuncId, function: &Function) -> Instance {
     let mut instance = Instance::new(id, function, 0);
-    for set in [&mut instance.reached, &mut instance.interruptible, &mut instance.arms] {
+    let Instance { reached, passed, interruptible, arms, .. } = &mut instance;
+    for set in [reached, passed, interruptible, arms] {
         set.insert_range(..);
     }
     instance.results = function.results.iter().map(|&int| Value::any(int)).collect();

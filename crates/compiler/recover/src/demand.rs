@@ -223,7 +223,7 @@ impl Finder<'_> {
         let site = |side| instance.sites.get(&(at, side));
         let is_nowhere = |site: &Site| site.starts.is_empty() && site.external.is_empty();
         if op.addresses().any(|(side, _)| site(side).is_none_or(is_nowhere)) {
-            return !instance.reached.contains(at + 1);
+            return !instance.passed[at];
         }
         let (from, to) = (site(Side::Read), site(Side::Write));
         let moved = match (op, from, to) {

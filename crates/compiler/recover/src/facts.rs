@@ -34,8 +34,10 @@ pub struct Instance {
     pub function: FuncId,
     /// A bit for each thread that may run it.
     pub threads: u64,
-    /// This and the next are sets of instructions.
+    /// This and the next two are sets of instructions.
     pub reached: FixedBitSet,
+    /// The accesses that some run gets past.
+    pub passed: FixedBitSet,
     pub interruptible: FixedBitSet,
     /// For the `If` at `n`, bit `2 * n` stands for its first arm and the next bit for its second.
     pub arms: FixedBitSet,
@@ -133,6 +135,7 @@ impl Instance {
             function: id,
             threads,
             reached: FixedBitSet::with_capacity(function.code.len()),
+            passed: FixedBitSet::with_capacity(function.code.len()),
             interruptible: FixedBitSet::with_capacity(function.code.len()),
             arms: FixedBitSet::with_capacity(2 * function.code.len()),
             nodes: SecondaryMap::new(),

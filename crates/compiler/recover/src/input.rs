@@ -5,6 +5,9 @@ use std::ops::Range;
 use lockstep_source::{Cause, FuncId, GlobalId, Program};
 use rustc_hash::FxHashMap;
 
+/// Where wasm-ld starts the statics, unless the stack comes first.
+pub const GLOBAL_BASE: u32 = 1024;
+
 pub struct Input {
     /// It has only integers, but for the pointers that the host takes and gives, and reaches
     /// linear memory through intrinsics.
@@ -107,6 +110,8 @@ pub struct Segment {
     pub bytes: Vec<u8>,
     /// Its name says so.
     pub is_read_only: bool,
+    /// It has a linker's name. A tool may have cut the zeros off any other, in the middle of an object.
+    pub is_whole: bool,
 }
 
 /// The layout of a module from a compiler, whose language keeps each pointer within its object.
@@ -136,9 +141,13 @@ impl Memory {
         self.segments.iter().map(Segment::end).max().unwrap_or(0)
     }
 
-    /// Whether the stack lies below the statics, as it does if nothing shows where those are.
+    /// Whether the stack lies below the statics.
     pub fn is_stack_first(&self) -> bool {
         let Some(Linked { stack_top: Some(top), data_end, .. }) = self.linked else { return false };
+        if self.segments.is_empty() && data_end.is_none() {
+            // Its top is then the size that was asked for. After zeroed statics it is no round number.
+            return top <= GLOBAL_BASE || top.is_power_of_two();
+        }
         self.segments.iter().all(|segment| segment.address >= top)
             && data_end.is_none_or(|end| end >= top)
     }

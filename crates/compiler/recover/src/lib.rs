@@ -44,6 +44,9 @@ use crate::plan::{Objects, Plan};
 pub use crate::roots::MAX_THREADS;
 use crate::roots::Root;
 
+/// An access is followed through each byte that it may reach, so larger statics or frames are not tried.
+const MAX_AREA_BYTES: u64 = 1 << 18;
+
 /// A program that is ready to be given its memory in either way.
 #[derive(Clone)]
 pub struct Prepared<'a> {
@@ -111,6 +114,11 @@ impl<'a> Prepared<'a> {
             has_foreign: self.adopts(),
             ..Statics::of(memory, self.has_heap(), has_external)
         };
+        let frames = fixed.reached().map(|function| u64::from(function.frame));
+        let known_statics = statics.is_end_known.then(|| statics.end.saturating_sub(statics.start));
+        if frames.chain(known_statics).any(|bytes| bytes > MAX_AREA_BYTES) {
+            return Err(Unrecovered { obstacle: Obstacle::TooComplex, span: None });
+        }
         let facts = execute::execute(&fixed, statics)?;
         let rough = facts.numbered(&plan::any_number);
         let mut objects =
@@ -174,10 +182,16 @@ impl<'a> Prepared<'a> {
         let Some(base) = memory.linked.and_then(|linked| linked.heap_base) else {
             return memory.can_grow;
         };
+        // A linker adds constants to it. Among low addresses, those further off are plain numbers.
+        let reach = if base > u16::MAX.into() { 1 << 16 } else { 64 };
+        let is_near = |bits: u64| (u64::from(base)..u64::from(base) + reach).contains(&bits);
         let mut nodes = self.reached().flat_map(|function| function.nodes.values());
+        let mut addresses =
+            self.reached().flat_map(|it| &it.code).flat_map(|inst| inst.op.addresses());
         let mut words = memory.segments.iter().flat_map(|segment| segment.bytes.windows(4));
         memory.can_grow
-            || nodes.any(|node| matches!(node.kind, Kind::Const(bits) if bits == u64::from(base)))
+            || nodes.any(|node| matches!(node.kind, Kind::Const(bits) if is_near(bits)))
+            || addresses.any(|(_, address)| is_near(address.offset.into()))
             || words.any(|word| word == base.to_le_bytes())
     }
 }

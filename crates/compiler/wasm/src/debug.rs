@@ -64,13 +64,14 @@ pub fn read(binary: &[u8], main: Option<usize>, sources: &mut SourceMap) -> Opti
                 .map(|it| it - code_start),
         )
     };
-    let project = main
+    let (project, root_folder) = main
         .or(bodies.len().checked_sub(1).map(|_| 0))
-        .and_then(|it| folder_of_unit(&context, offsets(&bodies[it])[0]));
-    let chosen = |offset| choose(frames(&context, offset), project.as_deref());
-    let positions = Vec::from_iter(
-        bodies.iter().map(|body| Vec::from_iter(offsets(body).into_iter().map(chosen))),
-    );
+        .map_or((None, None), |it| folders_of_unit(&context, offsets(&bodies[it])[0]));
+    let folders = Vec::from_iter(project.iter().cloned().chain(root_folder));
+    let positions = Vec::from_iter(bodies.iter().map(|body| {
+        let frames = offsets(body).into_iter().map(|offset| frames(&context, offset));
+        choose(&Vec::from_iter(frames), &folders)
+    }));
     let files = open_files(positions.iter().flatten().flatten(), project.as_deref(), sources);
     let span =
         |position: Option<Position>| position.map(|it| span_of(files[&it.path], &it, sources));
@@ -78,10 +79,22 @@ pub fn read(binary: &[u8], main: Option<usize>, sources: &mut SourceMap) -> Opti
     Some(Debug { places, statics: statics(&load().ok()?).unwrap_or_default() })
 }
 
-/// Where the compiler ran for the code at this offset.
-fn folder_of_unit(context: &addr2line::Context<Reader>, offset: u64) -> Option<PathBuf> {
-    let unit = context.find_dwarf_and_unit(offset).skip_all_loads()?;
-    Some(unit.comp_dir?.to_string_lossy().into_owned().into())
+/// For the code at this offset, where the compiler ran and where the file that it was given lies.
+fn folders_of_unit(
+    context: &addr2line::Context<Reader>,
+    offset: u64,
+) -> (Option<PathBuf>, Option<PathBuf>) {
+    let Some(unit) = context.find_dwarf_and_unit(offset).skip_all_loads() else {
+        return (None, None);
+    };
+    let project = unit.comp_dir.map(|it| PathBuf::from(&*it.to_string_lossy()));
+    let root_folder = unit.name.and_then(|name| {
+        let name = name.to_string_lossy();
+        // rustc adds the name of the codegen unit.
+        let file = Path::new(name.split("/@/").next()?);
+        Some(project.as_ref()?.join(file.parent()?))
+    });
+    (project, root_folder)
 }
 
 /// The innermost inlined call comes first.
@@ -99,11 +112,17 @@ fn frames(context: &addr2line::Context<Reader>, offset: u64) -> Vec<Position> {
     locations.filter_map(position).collect()
 }
 
-/// What a library has inlined counts as the user's call of it.
-fn choose(mut frames: Vec<Position>, project: Option<&Path>) -> Option<Position> {
-    let own =
-        frames.iter().position(|it| project.is_some_and(|folder| it.path.starts_with(folder)));
-    own.or(frames.len().checked_sub(1)).map(|at| frames.swap_remove(at))
+/// One position for each instruction of a body. What a library has inlined counts as the user's call
+/// of it, and what a macro has written as the user's nearest code.
+fn choose(frames: &[Vec<Position>], folders: &[PathBuf]) -> Vec<Option<Position>> {
+    let is_own = |it: &&Position| folders.iter().any(|folder| it.path.starts_with(folder));
+    let mut nearest = frames.iter().flatten().find(is_own);
+    let mut chosen = Vec::new();
+    for calls in frames {
+        nearest = calls.iter().find(is_own).or(nearest);
+        chosen.push(nearest.or(calls.last()).cloned());
+    }
+    chosen
 }
 
 fn open_files<'a>(

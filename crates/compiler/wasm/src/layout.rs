@@ -28,6 +28,7 @@ pub fn memory(linker: &Linker) -> Result<Memory> {
                 address: address as u32,
                 bytes: segment.items.clone(),
                 is_read_only: segment.name == ".rodata",
+                is_whole: matches!(&segment.name[..], ".rodata" | ".data"),
             });
         }
     }

@@ -147,17 +147,19 @@ pub fn execute(arguments: &Arguments, console: &Console) -> Result<(), Failed> {
         console.remark("");
     }
     console.accept(outcome.result())?;
-    if let Some(build) = &build {
-        module::explain_trap(build, outcome.registers().dptr, received, console);
-    }
+    let trapped = build.filter(|_| outcome.registers().dptr == module::TRAP);
+    let status = trapped.map_or(Ok(()), |build| {
+        module::report_trap(&build, received, console);
+        Err(Failed)
+    });
     if let Some(output) = kept {
-        return console.print(outcome.to_json(&output));
+        return console.print(outcome.to_json(&output)).and(status);
     }
     let cycles = outcome.cycles();
     let Registers { pc, dptr, .. } = outcome.registers();
     let pc = u32::from(outcome.bank()) << 16 | u32::from(pc);
     console.remark(&format!("halted at {pc:#06x} after {cycles} cycles, with DPTR {dptr:#06x}"));
-    Ok(())
+    status
 }
 
 fn simulator(arguments: &Arguments, target: &Target) -> Result<Simulator, Error> {

@@ -81,7 +81,7 @@ signed char shout(char *text) {
     let assembly = ".globl _twice\n.area CSEG (CODE)\n_twice:\nmov a,dpl\nrl a\nmov dpl,a\nret\n";
     let folder = Folder::with(&[("a.wat", module), ("b.c", c), ("c.asm", assembly)]);
     let ran = folder.lockstep("run a.wat b.c c.asm").success();
-    ran.stdout_eq("ABC!").stderr_eq("exit 72 after [..] cycles\n");
+    ran.stdout_eq("ABC!").stderr_eq("\nexit 72 after [..] cycles\n");
     folder.lockstep("sim a.wat b.c c.asm -o a.hex").success().stdout_eq("ABC!");
     folder.lockstep("sim a.hex").success().stdout_eq("ABC!");
     folder.lockstep("cc a.wat b.c c.asm --check --prove -o a.hex").success();

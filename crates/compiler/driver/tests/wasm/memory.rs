@@ -68,7 +68,7 @@ fn statics_and_frames_become_objects() {
     for options in [with_external(0), large_chip()] {
         assert_eq!(result(&text, &options), 30 * 256 + 7 + 30);
         let text = summary(&compile(&text, &options).unwrap().0);
-        assert!(!text.contains("linear memory") && !text.contains("external"), "{text}");
+        assert!(!text.contains("linear memory") && text.contains("external RAM      0"), "{text}");
     }
 }
 
@@ -119,10 +119,10 @@ fn a_pointer_that_hardware_is_given_is_an_address_in_external_ram() {
         linked(
             "(func (export \"main\") (result i32)
               (i32.store8 (i32.const 1048600) (i32.const 77))
-              (call $write (i32.const 0x90) (i32.const 1048600))
-              (call $write (i32.const 0x80) (i32.shr_u (i32.const 1048600) (i32.const 8)))
-              (call $peek (i32.or (call $read (i32.const 0x90))
-                (i32.shl (call $read (i32.const 0x80)) (i32.const 8)))))"
+              (call $write (i32.const 0x8a) (i32.const 1048600))
+              (call $write (i32.const 0x8c) (i32.shr_u (i32.const 1048600) (i32.const 8)))
+              (call $peek (i32.or (call $read (i32.const 0x8a))
+                (i32.shl (call $read (i32.const 0x8c)) (i32.const 8)))))"
         )
     );
     assert_eq!(result(&text, &with_external(1024)), 77);

@@ -36,7 +36,7 @@ pub enum Target {
 impl Body<'_, '_> {
     pub(super) fn access(&mut self, at: usize) -> Result<(), Diagnostic> {
         let (op, moved) = (&self.function.code[at].op, self.widths.moved[at]);
-        if !self.instance.reached.contains(at + 1) {
+        if !self.instance.passed[at] {
             self.trap(Cause::Memory);
             return Ok(());
         }

@@ -21,6 +21,7 @@ pub fn declare(
         globals: PrimaryMap::new(),
         functions: PrimaryMap::new(),
         handlers: Vec::new(),
+        entry: FuncId::from_u32(facts.roots[0].as_u32()),
         is_shaped: prepared.input.memory.linked.is_some(),
         ..old.clone()
     };

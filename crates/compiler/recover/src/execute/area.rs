@@ -92,9 +92,40 @@ impl Area {
     /// A store that may go elsewhere instead.
     pub fn write_perhaps(&mut self, address: u64, value: &Value, bytes: u8, first: First) {
         let mut cell = self.read(address, bytes, first);
-        if cell.value.join(value) || self.slot(address).is_none() {
+        // A wider cell would go on tying these bytes to their neighbours.
+        if cell.value.join(value) || !self.is_whole(address, bytes) {
             self.write(address, cell);
         }
+    }
+
+    /// Whether these are just the bytes of one store.
+    fn is_whole(&self, address: u64, bytes: u8) -> bool {
+        let starts = self.slot(address).is_some_and(|(cell, at)| *at == 0 && cell.bytes == bytes);
+        starts && self.run(address) == Some(bytes)
+    }
+
+    /// Whether each cell that has one of these bytes allows all that `other` may hold in its place.
+    fn covers(&self, other: &Self, address: u64, bytes: u8, first: First) -> bool {
+        let mut at = address;
+        while at < address + u64::from(bytes) {
+            let Some((cell, index)) = self.slot(at) else { return false };
+            let start = at - u64::from(*index);
+            let (start, length) = match self.is_whole(start, cell.bytes) {
+                true => (start, cell.bytes),
+                false if cell.value.as_single().is_some() => (at, self.run(at).unwrap_or(1)),
+                false => return false,
+            };
+            let [ours, theirs] = [self, other].map(|it| it.read(start, length, first));
+            let has_new_mark = theirs.value.marks.is_address && !ours.value.marks.is_address;
+            if !ours.value.covers(&theirs.value)
+                || (theirs.is_fresh && !ours.is_fresh)
+                || has_new_mark
+            {
+                return false;
+            }
+            at = start + u64::from(length);
+        }
+        true
     }
 
     /// Widens by `other`, and returns whether it has grown. `work` counts the cells compared.
@@ -124,17 +155,21 @@ impl Area {
             }
             *work += 4;
             let bytes = ours.run(address).max(other.run(address)).expect("one is written");
+            next = address + u64::from(bytes);
+            let is_whole = ours.is_whole(address, bytes);
+            if !is_whole && ours.covers(other, address, bytes, first) {
+                continue;
+            }
             let (mut cell, theirs) =
                 (ours.read(address, bytes, first), other.read(address, bytes, first));
-            let is_exact = ours.run(address) == Some(bytes);
+            let is_reshaped = !is_whole && ours.is_written(address, next - 1);
             let grows = cell.value.widen(&theirs.value, IntType::unsigned(bytes), step)
                 | (theirs.is_fresh && !cell.is_fresh);
             cell.is_fresh |= theirs.is_fresh;
-            if grows || !is_exact || cell.value.marks != theirs.value.marks {
+            if grows || !is_whole || cell.value.marks != theirs.value.marks {
                 self.write(address, cell);
             }
-            has_grown |= grows;
-            next = address + u64::from(bytes);
+            has_grown |= grows || is_reshaped;
         }
         has_grown
     }

@@ -67,7 +67,12 @@ impl Executor<'_> {
             }
             Kind::Unary(op, inner) => operand(inner).unary(op, int),
             Kind::Binary(op, left, right) => {
-                let mut value = operand(left).binary(op, int, &operand(right));
+                let (left, right) = (operand(left), operand(right));
+                let measures = op == BinaryOp::Xor || (op == BinaryOp::Sub && right.has_pointers());
+                if mode == Mode::Run && measures && left.mixes_bases(&right) {
+                    self.note_distance(&left.clone().joined(&right));
+                }
+                let mut value = left.binary(op, int, &right);
                 let is_sum = matches!(op, BinaryOp::Add | BinaryOp::Sub) && int == U32;
                 if is_sum && mode == Mode::Run && !state.relations.is_empty() && value.count() > 1 {
                     value = narrowed(value, &self.related_sum(scope, state, &[(node, 1)]));
@@ -95,6 +100,15 @@ impl Executor<'_> {
             self.facts.instances[scope.id].nodes[node].join(&value);
         }
         value
+    }
+
+    /// The distance between two pointers may tell whether one lies in the object that starts at the other.
+    fn note_distance(&mut self, pointers: &Value) {
+        for &piece in pointers.pieces() {
+            let end = if piece.base == Base::Number { 0 } else { self.end_of(piece.base) };
+            let object = Piece::new(piece.base, piece.low, piece.high.max(end), 1);
+            self.facts.compared.join_within(&object.into(), SITE_PIECES);
+        }
     }
 
     fn constant_element(&self, id: GlobalId, index: Option<Value>, int: IntType) -> Option<Value> {

@@ -36,6 +36,7 @@ impl Executor<'_> {
             let segments = &self.prepared.input.memory.segments;
             let segment = segments.iter().find(|it| {
                 piece.base == Base::Number
+                    && it.is_whole
                     && (u64::from(it.address)..it.end().into()).contains(&inside.high)
             });
             if !self.statics.is_linked
@@ -43,10 +44,7 @@ impl Executor<'_> {
             {
                 return give_up(Obstacle::UnknownAddress, scope.function.code[at].span);
             }
-            // A tool may have cut the zeros off a segment's end, which only matters for what is written.
-            let end = segment
-                .filter(|it| it.is_read_only || !loan.may_write || !self.statics.is_end_known)
-                .map_or(end, |it| it.end().into());
+            let end = segment.map_or(end, |it| it.end().into());
             bytes.push(Piece::new(piece.base, inside.low.min(end - 1), end - 1, 1));
         }
         // A string goes to many a function that does not say `const`.

@@ -8,11 +8,9 @@ use lockstep_diagnostics::Span;
 use super::state::State;
 use super::{Executor, Result, give_up};
 use crate::Obstacle;
-use crate::input::Memory;
+use crate::input::{GLOBAL_BASE, Memory};
 use crate::value::{Base, LOW_ADDRESSES, Piece, Value};
 
-/// Where wasm-ld starts the statics, unless the stack comes first.
-const GLOBAL_BASE: u32 = 1024;
 const ADDRESS_SPACE: u64 = 1 << 16;
 /// A pointer that steps out of its object lands at most this far away.
 const MARGIN: u64 = 256;

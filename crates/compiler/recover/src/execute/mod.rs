@@ -117,7 +117,7 @@ struct Sharing {
     shapes: FxHashMap<u64, Option<(u64, u8)>>,
     /// The bytes that the host may write at any time.
     exposed: Value,
-    /// One of the last two has changed.
+    /// `shapes` or `exposed` has changed, so each thread must run again.
     has_news: bool,
 }
 

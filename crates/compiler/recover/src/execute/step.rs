@@ -47,7 +47,10 @@ impl Executor<'_> {
                 self.assign(scope, &mut state, var, values.remove(0), Some(node))
             }
             Op::Load(..) | Op::Store(..) | Op::Copy { .. } | Op::Fill { .. } => {
-                return Ok(self.access(scope, at, &values, &mut state)?.then_some(state));
+                if !self.access(scope, at, &values, &mut state)? {
+                    return Ok(None);
+                }
+                self.facts.instances[scope.id].passed.insert(at);
             }
             Op::Lend(var, _, loan) => {
                 self.lend(scope, at, &values[0], loan, &mut state)?;

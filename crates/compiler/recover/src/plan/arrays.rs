@@ -7,6 +7,7 @@ use super::pool;
 use crate::demand::{Demand, constant};
 use crate::execute::Statics;
 use crate::facts::{Facts, InstanceId, Side, Site};
+use crate::input::Segment;
 use crate::ir::Op;
 use crate::value::{Base, Piece};
 use crate::{Obstacle, Prepared, Unrecovered};
@@ -92,7 +93,7 @@ impl Objects {
         }
         let written =
             Runs::of(uses.iter().filter(|it| it.side == Side::Write).map(|it| it.site), 0);
-        let boundary = end_of_constants(prepared, &written);
+        let boundary = end_of_constants(prepared, facts, &uses, &written);
         let mut runs = hulls(&indexed, boundary);
         let top = runs
             .0
@@ -186,12 +187,32 @@ fn unrolls(prepared: &Prepared, facts: &Facts, demand: &Demand, bulk: &Use) -> b
 }
 
 /// Linkers put the constants first. An access that may reach both those and variables chooses there.
-fn end_of_constants(prepared: &Prepared, written: &Runs) -> u64 {
+fn end_of_constants(prepared: &Prepared, facts: &Facts, uses: &[Use], written: &Runs) -> u64 {
     let memory = &prepared.input.memory;
-    let ends = memory.segments.iter().map(|segment| u64::from(segment.end()));
-    let unwritten =
-        ends.filter(|&end| memory.linked.is_some() && written.find(Base::Number, 0, end).is_none());
-    unwritten.max().unwrap_or(0)
+    let is_boundary = |segment: &&Segment| {
+        let end = segment.end().into();
+        memory.linked.is_some()
+            && written.find(Base::Number, 0, end).is_none()
+            && (segment.is_whole || !uses.iter().any(|it| may_span(prepared, facts, it, end)))
+    };
+    memory.segments.iter().filter(is_boundary).map(Segment::end).max().unwrap_or(0).into()
+}
+
+/// Whether one move of an access may have bytes on both sides of `boundary`.
+fn may_span(prepared: &Prepared, facts: &Facts, access: &Use, boundary: u64) -> bool {
+    let instance = &facts.instances[access.instance];
+    let function = &prepared.functions[instance.function];
+    let bytes = match function.code[access.at].op {
+        Op::Load(var, _) => function.variables[var].int.bytes.into(),
+        Op::Lend(..) => boundary,
+        // Any other copy goes a byte at a time.
+        Op::Copy { count, .. } => {
+            constant(instance, function, count).filter(|&it| it <= SMALL_BULK).unwrap_or(1)
+        }
+        _ => 1,
+    };
+    let mut starts = access.site.starts.pieces().iter().filter(|it| it.base == Base::Number);
+    starts.any(|it| it.within((boundary + 1).saturating_sub(bytes), boundary - 1).is_some())
 }
 
 /// Each site gets one run in each frame, and in the statics as few as the gaps allow.

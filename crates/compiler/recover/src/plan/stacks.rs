@@ -1,6 +1,6 @@
 //! LLVM's stack, where it stays in linear memory. Each thread gets a part of its own.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use lockstep_diagnostics::{Diagnostic, Span};
 use lockstep_source::calls::{CalleeSets, Callees, components};
 use lockstep_source::{BinaryOp, Cause, Comparison, FuncId, GlobalId};
@@ -115,7 +115,10 @@ fn add_tests(function: &mut Function, pointer: GlobalId, bottom: u64, top: u64) 
                 }
             }
             if tests.is_empty() {
-                tests.push((0, current(function, function.code[0].span), bottom + 2 * RED_ZONE));
+                tests.push((0, current(function, function.code[0].span), bottom + RED_ZONE));
+                for (at, value) in allocations(function, pointer) {
+                    tests.push((at, function.duplicate(value), bottom));
+                }
             }
         }
     }
@@ -125,6 +128,27 @@ fn add_tests(function: &mut Function, pointer: GlobalId, bottom: u64, top: u64) 
         let ops = [Op::If(is_outside), Op::Trap(Cause::StackOverflow), Op::Else, Op::End];
         function.code.splice(at..at, ops.map(|op| Inst { op, span }));
     }
+}
+
+/// Where a function that leaves the stack pointer alone works out an address below it.
+fn allocations(function: &Function, pointer: GlobalId) -> Vec<(usize, Node)> {
+    let (mut lowest, mut found) = (EntitySet::new(), Vec::new());
+    for (at, inst) in function.code.iter().enumerate() {
+        let Op::Assign(var, value) = inst.op else { continue };
+        let mut from = value;
+        while let Kind::Binary(BinaryOp::Sub | BinaryOp::And, left, _) = function.kind(from) {
+            from = left;
+        }
+        let is_stack = match function.kind(from) {
+            Kind::Var(read) => lowest.contains(read),
+            kind => matches!(kind, Kind::Global(id, _) if id == pointer),
+        };
+        if is_stack {
+            lowest.insert(var);
+            found.extend((from != value).then_some((at, value)));
+        }
+    }
+    found
 }
 
 fn is_outside(function: &mut Function, value: Node, (least, most): (u64, u64), span: Span) -> Node {

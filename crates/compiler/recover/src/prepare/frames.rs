@@ -37,8 +37,14 @@ enum Known {
 
 pub fn stack_use(function: &Function, pointer: GlobalId) -> StackUse {
     let counts = Counts::of(function);
-    let mut finder =
-        Finder { function, pointer, known: SecondaryMap::new(), reads: 0, frame: None };
+    let mut finder = Finder {
+        function,
+        pointer,
+        known: SecondaryMap::new(),
+        reads: 0,
+        frame: None,
+        goes_below: false,
+    };
     let (mut lowers, mut is_restored, mut is_regular) = (false, true, true);
     for (at, inst) in function.code.iter().enumerate() {
         let values: Vec<_> = inst.op.operands().iter().map(|&it| finder.evaluate(it, at)).collect();
@@ -60,7 +66,9 @@ pub fn stack_use(function: &Function, pointer: GlobalId) -> StackUse {
     }
     match finder.frame {
         None if finder.reads == 0 && is_regular && !lowers => StackUse::None,
-        Some(frame) if finder.reads == 1 && is_regular => StackUse::Frame(frame),
+        Some(frame) if finder.reads == 1 && is_regular && !finder.goes_below => {
+            StackUse::Frame(frame)
+        }
         _ => StackUse::Other,
     }
 }
@@ -99,12 +107,22 @@ struct Finder<'a> {
     known: SecondaryMap<Var, Option<Known>>,
     reads: usize,
     frame: Option<Frame>,
+    /// A function that calls nothing takes more room without a write to the pointer.
+    goes_below: bool,
 }
 
 impl Finder<'_> {
     fn evaluate(&mut self, node: Node, at: usize) -> Option<Known> {
         let kind = self.function.kind(node);
         let operands: Vec<_> = kind.operands().map(|it| self.evaluate(it, at)).collect();
+        let bottom = self.frame.as_ref().map(|frame| Known::Stack(-(frame.bytes as i32)));
+        self.goes_below |= match (kind, &operands[..]) {
+            (Kind::Binary(BinaryOp::Sub, ..), &[left @ Some(_), None]) => left == bottom,
+            (Kind::Binary(BinaryOp::And, ..), &[left @ Some(_), Some(Known::Number(mask))]) => {
+                left == bottom && mask < -(ALIGNMENT as i32)
+            }
+            _ => false,
+        };
         let (from, step) = match (kind, &operands[..]) {
             (Kind::Const(bits), _) => return Some(Known::Number(bits as i32)),
             (Kind::Var(var), _) => return self.known[var],

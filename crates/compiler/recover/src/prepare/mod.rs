@@ -1,4 +1,4 @@
-//! Undoes what hides the program from analysis. Each step keeps its meaning.
+//! Undoes what LLVM has done to a function: what hides it from analysis, and what assumes one thread.
 
 pub mod frames;
 mod moves;

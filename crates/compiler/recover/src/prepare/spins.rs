@@ -4,13 +4,14 @@
 //! x = load(FLAG); loop { if (x) break }        becomes        loop { x = load(FLAG); if (x) break }
 //! ```
 //!
-//! LLVM takes a module to have one thread, so it hoists even an atomic load. A loop that changes
-//! nothing runs once or forever, so no program can count on the value staying the same.
+//! LLVM takes a module to have one thread, so it hoists even an atomic load. It does that last: an
+//! exit whose test was the same in each round of the source has left the loop before.
 
 use cranelift_entity::EntitySet;
+use lockstep_source::BinaryOp;
 
 use crate::flow::Flow;
-use crate::ir::{Address, Function, Inst, Op, Var};
+use crate::ir::{Address, Function, Inst, Kind, Node, Op, Var};
 
 pub fn reload(function: &mut Function) {
     let flow = Flow::of(function);
@@ -25,17 +26,54 @@ pub fn reload(function: &mut Function) {
     }
 }
 
-/// The variables that the body tests, if it does nothing else.
+/// The variables of the body's tests that no round can change. None if it does more than compute.
 fn tested_by_spin(function: &Function, body: &[Inst]) -> Option<EntitySet<Var>> {
-    let mut tested = EntitySet::new();
+    let mut assigned = EntitySet::new();
     for inst in body {
         match inst.op {
-            Op::If(_) => function.walk_uses(&inst.op, &mut |_, var| _ = tested.insert(var)),
-            Op::Else | Op::End | Op::Break | Op::Goto(_) | Op::Label(_) => {}
+            Op::Assign(var, _) => _ = assigned.insert(var),
+            Op::If(_) | Op::Else | Op::End | Op::Break | Op::Goto(_) | Op::Label(_) => {}
             _ => return None,
         }
     }
-    Some(tested)
+    let reads = |node| {
+        let mut all = Vec::new();
+        function.walk(node, &mut |part| all.extend(function.as_var(part)));
+        all
+    };
+    let (mut tested, mut computed_with) = (Vec::new(), EntitySet::new());
+    for (at, inst) in body.iter().enumerate() {
+        let leaves = |inst: &Inst| matches!(inst.op, Op::Break | Op::Goto(_));
+        let is_exit = matches!(inst.op, Op::If(_)) && body[at..].iter().take(3).any(leaves);
+        for part in inst.op.operands().into_iter().flat_map(|it| clauses(function, it)) {
+            let variables = reads(part);
+            let is_fixed = variables.iter().all(|&var| !assigned.contains(var));
+            if is_fixed && (is_exit || assigned.is_empty()) {
+                tested.extend(variables);
+            } else {
+                variables.into_iter().for_each(|var| _ = computed_with.insert(var));
+            }
+        }
+    }
+    let mut wanted = EntitySet::new();
+    tested
+        .into_iter()
+        .filter(|&it| !computed_with.contains(it))
+        .for_each(|it| _ = wanted.insert(it));
+    Some(wanted)
+}
+
+/// The parts of a condition that `and` and `or` join.
+fn clauses(function: &Function, node: Node) -> Vec<Node> {
+    let compares = |it| matches!(function.kind(it), Kind::Compare(..));
+    match function.kind(node) {
+        Kind::Binary(BinaryOp::And | BinaryOp::Or, left, right)
+            if compares(left) || compares(right) =>
+        {
+            [clauses(function, left), clauses(function, right)].concat()
+        }
+        _ => vec![node],
+    }
 }
 
 /// Copies of the instructions just before `end` that work the `wanted` variables out.

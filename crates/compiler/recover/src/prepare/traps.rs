@@ -10,12 +10,20 @@
 use cranelift_entity::SecondaryMap;
 use lockstep_source::{Cause, FuncId};
 
+use crate::flow::Flow;
 use crate::input::Input;
 use crate::ir::{Function, Node, Op};
 use crate::roots::Root;
 
+/// How the names of Rust's and Zig's own functions start.
+const LIBRARIES: [&str; 4] = ["core::", "__rustc::", "rust_begin_unwind", "builtin."];
+/// Zig's default handlers format a message that nothing shows.
+const ZIG_PANICS: &str = "debug.FullPanic((function 'defaultPanic')).";
 /// A part of the path of each function that starts a panic, with the first match counting.
-const PANICS: [(&str, Cause); 12] = [
+const PANICS: [(&str, Cause); 15] = [
+    ("outOfBounds", Cause::Index),
+    ("integerOverflow", Cause::Overflow),
+    ("divideByZero", Cause::DivisionByZero),
     ("panic_bounds_check", Cause::Index),
     ("core::slice::", Cause::Index),
     ("core::str::slice_error", Cause::Index),
@@ -45,13 +53,30 @@ pub fn find(
                 inst.op = Op::Trap(cause);
             }
         }
+        trap_at_branches(&mut functions[id]);
         causes[id] = only_traps(&functions[id], &program.functions[id].name, input);
     }
 }
 
+/// LLVM lets several tests share one trap, which then has no place in the source.
+fn trap_at_branches(function: &mut Function) {
+    let flow = Flow::of(function);
+    for at in 0..function.code.len() {
+        if let Op::Goto(_) = function.code[at].op {
+            let mut ops = function.code[flow.partner[at]..].iter().map(|inst| &inst.op);
+            if let Some(&Op::Trap(cause)) = ops.find(|op| !matches!(op, Op::Label(_))) {
+                function.code[at].op = Op::Trap(cause);
+            }
+        }
+    }
+}
+
 fn only_traps(function: &Function, name: &str, input: &Input) -> Option<Cause> {
-    let is_library =
-        name.starts_with("core::") || !name.contains("::") || name.starts_with("__rustc");
+    if let Some(kind) = name.strip_prefix(ZIG_PANICS) {
+        let named = PANICS.iter().find(|(part, _)| kind.contains(part));
+        return Some(named.map_or(Cause::Panic, |it| it.1));
+    }
+    let is_library = LIBRARIES.iter().any(|start| name.starts_with(start));
     let named = PANICS.iter().find(|(part, _)| is_library && name.contains(part)).map(|it| it.1);
     let (mut found, mut has_choice) = (None, false);
     for inst in &function.code {

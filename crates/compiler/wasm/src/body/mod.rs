@@ -234,7 +234,15 @@ impl<'l, 'a> Body<'l, 'a> {
 
     fn cast(&mut self, value: Expr, int: IntType) -> Expr {
         let ty = self.linker.int(int);
+        let value = if int.bytes < U32.bytes { self.unfolded(value) } else { value };
         construct::cast(self.types(), value, ty)
+    }
+
+    /// Hides a constant that may be an address from folding, so that its bytes can be followed to hardware.
+    fn unfolded(&mut self, value: Expr) -> Expr {
+        let may_be_address =
+            as_constant(&value).is_some_and(|bits| (0x100..0x8000_0000).contains(&bits));
+        if may_be_address { self.copied(value) } else { value }
     }
 
     fn binary(&self, op: BinaryOp, left: Expr, right: Expr) -> Expr {

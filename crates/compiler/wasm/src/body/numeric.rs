@@ -150,6 +150,7 @@ impl Body<'_, '_> {
 
     fn arithmetic(&mut self, op: BinaryOp) -> Expr {
         let (right, left) = (self.pop(), self.pop());
+        let left = if as_constant(&right).is_some() { self.unfolded(left) } else { left };
         self.binary(op, left, right)
     }
 
@@ -226,6 +227,7 @@ impl Body<'_, '_> {
 
     fn shift(&mut self, op: BinaryOp, signed: bool) -> Expr {
         let (count, value) = (self.pop(), self.pop());
+        let value = if as_constant(&count).is_some() { self.unfolded(value) } else { value };
         let value = self.with_sign(value, signed);
         let shifted = self.shifted(op, value, count);
         self.with_sign(shifted, false)

@@ -11,7 +11,7 @@ use crate::files::write_all;
 use crate::program::{at_most, level};
 
 /// The result of a program that traps.
-const TRAP: u16 = 134;
+pub const TRAP: u16 = 134;
 
 #[derive(Args)]
 #[command(next_help_heading = "For a module, as in `cc`")]
@@ -72,7 +72,7 @@ pub fn build(
 }
 
 /// Only a run that watches the labels can tell one trap from another, so the run is repeated.
-pub fn explain_trap(build: &Build, result: u16, received: Vec<u8>, console: &Console) {
+pub fn report_trap(build: &Build, received: Vec<u8>, console: &Console) {
     struct Again(std::vec::IntoIter<u8>);
 
     impl Host for Again {
@@ -81,9 +81,7 @@ pub fn explain_trap(build: &Build, result: u16, received: Vec<u8>, console: &Con
         }
     }
 
-    if result == TRAP {
-        let execution =
-            Runner::new().stage(Stage::Machine).run(build, &mut Again(received.into_iter()));
-        console.report_all(execution.warnings());
-    }
+    let execution =
+        Runner::new().stage(Stage::Machine).run(build, &mut Again(received.into_iter()));
+    console.report_all(execution.warnings());
 }

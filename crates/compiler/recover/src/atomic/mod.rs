@@ -4,12 +4,15 @@
 //! into a load and a store. It may then reorder the accesses between two branches or calls. Nothing
 //! tells them from other accesses, so all those that a handler could come between are kept together.
 
+mod updates;
+
 use std::ops::RangeInclusive;
 
 use crate::Prepared;
 use crate::demand::{Demand, constant};
 use crate::facts::{Facts, InstanceId, Side, Site};
 use crate::ir::{Inst, Op};
+use crate::value::Value;
 
 /// The widest atomic.
 const MAX_BYTES: u64 = 8;
@@ -20,6 +23,8 @@ pub struct Rivals<'a> {
     accesses: Vec<(u64, Side, &'a Site)>,
     /// The threads that may interrupt themselves.
     reentrant: u64,
+    /// The bytes to which a handler of the host's may have a pointer.
+    lent: Value,
 }
 
 impl<'a> Rivals<'a> {
@@ -39,16 +44,29 @@ impl<'a> Rivals<'a> {
                 sites.map(|(&(_, side), site)| (instance.threads & interrupting, side, site)),
             );
         }
-        Self { accesses, reentrant }
+        let host = prepared.input.host.as_ref();
+        let has_handlers = host.is_some_and(|host| host.program.roots().count() > 1);
+        let lent = if has_handlers { facts.kept.clone() } else { Value::default() };
+        Self { accesses, reentrant, lent }
     }
 
     /// Whether a rival may interrupt one of `threads`, and write the site or, if `side` writes, read it.
     fn meet(&self, threads: u64, site: &Site, side: Side) -> bool {
+        if !site.bytes.meet(&self.lent).is_empty() {
+            return true;
+        }
         self.accesses.iter().any(|&(theirs, their_side, other)| {
             let are_two =
                 theirs != threads || !threads.is_power_of_two() || threads & self.reentrant != 0;
             are_two && (side == Side::Write || their_side == Side::Write) && site.overlaps(other)
         })
+    }
+
+    fn is_shared(&self, facts: &Facts, demand: &Demand, id: InstanceId, at: usize) -> bool {
+        let instance = &facts.instances[id];
+        let mut sites = instance.sites.range((at, Side::Read)..=(at, Side::Write));
+        demand.instances[id].accesses(at)
+            && sites.any(|(&(_, side), site)| self.meet(instance.threads, site, side))
     }
 
     /// The runs of instructions to guard, in order and apart.
@@ -65,12 +83,8 @@ impl<'a> Rivals<'a> {
             Some(count) => constant(instance, function, count).unwrap_or(u64::MAX),
             None => widths.moved[at].into(),
         };
-        let is_contested = |&at: &usize| {
-            let mut sites = instance.sites.range((at, Side::Read)..=(at, Side::Write));
-            widths.accesses(at)
-                && instance.interruptible[at]
-                && sites.any(|(&(_, side), site)| self.meet(instance.threads, site, side))
-        };
+        let is_contested =
+            |&at: &usize| instance.interruptible[at] && self.is_shared(facts, demand, id, at);
         let (mut sections, mut run) = (Vec::new(), Vec::new());
         let mut at = 0;
         while let Some(inst) = function.code.get(at) {
@@ -90,8 +104,24 @@ impl<'a> Rivals<'a> {
             }
             at += 1;
         }
-        sections
+        let is_shared = |id, at| self.is_shared(facts, demand, id, at);
+        let finder = updates::Finder { prepared, facts, is_shared: &is_shared };
+        let loads = (0..function.code.len()).filter(is_contested);
+        sections.extend(loads.filter_map(|load| Some(load..=finder.store_after(id, load)?)));
+        joined(sections)
     }
+}
+
+fn joined(mut sections: Vec<RangeInclusive<usize>>) -> Vec<RangeInclusive<usize>> {
+    sections.sort_by_key(|section| *section.start());
+    sections.dedup_by(|next, section| {
+        let overlaps = next.start() <= section.end();
+        if overlaps {
+            *section = *section.start()..=*section.end().max(next.end());
+        }
+        overlaps
+    });
+    sections
 }
 
 /// How many instructions the `select` at the start of `code` has, if that is one.
