@@ -187,11 +187,19 @@ fn largest(mut bytes: u32, least: u32, attempt: &mut dyn FnMut(u32) -> Outcome) 
                 overflowed: Some(Memory::External | Memory::Internal | Memory::Direct),
                 ..
             }) => {}
+            Ok((build, _)) if bytes > least && overflows_software_stack(&build) => {}
             outcome => return Some(outcome),
         }
-        bytes -= step.min(Some(bytes - least).filter(|&spare| spare > 0)?);
+        if bytes == least {
+            return None;
+        }
+        bytes -= step.min(bytes - least);
         step *= 2;
     }
+}
+
+fn overflows_software_stack(build: &Build) -> bool {
+    build.recursion.iter().flat_map(|it| it.doubts.values()).any(Diagnostic::is_error)
 }
 
 /// Start-up clears all of linear memory, so memory that no access can reach is left out.

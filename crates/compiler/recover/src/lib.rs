@@ -182,8 +182,8 @@ impl<'a> Prepared<'a> {
         let Some(base) = memory.linked.and_then(|linked| linked.heap_base) else {
             return memory.can_grow;
         };
-        // A linker adds constants to it. Among low addresses, those further off are plain numbers.
-        let reach = if base > u16::MAX.into() { 1 << 16 } else { 64 };
+        // A linker adds constants to it. Those further off are plain numbers, such as `char::MAX`.
+        let reach = if base > u16::MAX.into() { 1 << 14 } else { 64 };
         let is_near = |bits: u64| (u64::from(base)..u64::from(base) + reach).contains(&bits);
         let mut nodes = self.reached().flat_map(|function| function.nodes.values());
         let mut addresses =

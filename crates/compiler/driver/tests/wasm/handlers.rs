@@ -59,7 +59,7 @@ fn shared(handler: &str, main: &str) -> String {
         "{REGISTERS} (memory 17) (global $__stack_pointer (mut i32) (i32.const 1048576))
         (global (export \"__data_end\") i32 (i32.const 1048584))
         (func (export \"interrupt_1\") {handler})
-        (func (export \"main\") (result i32) (local $n i32)
+        (func (export \"main\") (result i32) (local $n i32) (local $other i32)
           (call $write (i32.const 0x8c) (i32.const 159)) {START_TIMER} {main})"
     )
 }
@@ -117,4 +117,51 @@ fn a_name_that_nearly_spells_a_handler_is_refused() {
         let message = refusal(&text, &large_chip());
         assert!(message.contains(&format!("`{name}`")), "{message}");
     }
+}
+
+#[test]
+fn an_update_stays_whole_around_what_only_computes() {
+    let port = "(call $read (i32.const 0x90))";
+    for step in [
+        "(call $three (local.get $other))",
+        "(i32.sub (i32.popcnt (local.get $other)) (i32.const 5))",
+        "(i32.div_u (i32.const 765) (local.get $other))",
+    ] {
+        let main = format!(
+            "(loop (local.set $other {port})
+              (i32.store16 (i32.const {FIRST}) (i32.add (i32.load16_u (i32.const {FIRST})) {step})) {AGAIN})
+            (call $set (i32.const 0xaf) (i32.const 0))
+            (i32.sub (i32.load16_u (i32.const {FIRST})) (i32.load16_u (i32.const {SECOND})))"
+        );
+        let text = shared(&(add(FIRST, 1) + &add(SECOND, 1)), &main)
+            + "(func $three (param i32) (result i32) (i32.shr_u (local.get 0) (i32.const 6)))";
+        assert_eq!(result(&text, &with_external(0)), 3000, "{step}");
+    }
+}
+
+#[test]
+fn a_wait_with_a_limit_sees_its_flag() {
+    let main = format!(
+        "(block $done (local.set $other (i32.load8_u (i32.const {FIRST})))
+          (loop (br_if $done (local.get $other)) {AGAIN}))
+        (i32.lt_u (local.get $n) (i32.const 1000))"
+    );
+    assert_eq!(result(&shared(&add(FIRST, 1), &main), &with_external(0)), 1);
+}
+
+#[test]
+fn handlers_run_where_memory_stays_one_array() {
+    let main = format!(
+        "(drop (memory.grow (i32.const 0)))
+        (loop (br_if 0 (i32.lt_u (i32.load16_u (i32.const {FIRST})) (i32.const 3)))) (i32.const 1)"
+    );
+    assert_eq!(result(&shared(&add(FIRST, 1), &main), &with_external(1024)), 1);
+}
+
+#[test]
+fn an_idle_loop_is_no_panic_whatever_its_name() {
+    let text = "(import \"env\" \"exit\" (func $exit (param i32)))".to_owned()
+        + &shared("(call $exit (i32.const 5))", "(call $wait_for_overflow) (i32.const 0)")
+        + "(func $wait_for_overflow (loop (br 0)))";
+    assert_eq!(result(&text, &with_external(0)), 5);
 }

@@ -85,7 +85,7 @@ fn recursion(depth: u32) -> String {
 }
 
 #[test]
-fn a_stack_that_stays_in_linear_memory_traps_when_it_is_full() {
+fn a_stack_that_stays_in_linear_memory_takes_the_free_ram_and_then_traps() {
     let options = with_external(1024);
     assert_eq!([20, 70].map(|depth| result(&recursion(depth), &options)), [220, 134]);
     let text = summary(&compile(&recursion(20), &options).unwrap().0);
@@ -126,4 +126,80 @@ fn a_pointer_that_hardware_is_given_is_an_address_in_external_ram() {
         )
     );
     assert_eq!(result(&text, &with_external(1024)), 77);
+}
+
+fn main_of(body: &str) -> String {
+    linked(&format!("(func (export \"main\") (result i32) {body})"))
+}
+
+#[test]
+fn a_byte_that_may_be_stored_into_a_word_is_seen_in_it() {
+    let word =
+        "(i32.store16 (i32.const 1048600) (select (i32.const 0xffff) (i32.const 0) (call $one)))";
+    for byte in [
+        "(i32.store8 offset=1048600 (call $one) (i32.const 0))",
+        "(if (call $one) (then (i32.store8 (i32.const 1048601) (i32.const 0))))",
+    ] {
+        let text = main_of(&format!("{word} {byte} (i32.load16_u (i32.const 1048600))"));
+        assert_eq!(result(&text, &with_external(0)), 0xff);
+    }
+}
+
+#[test]
+fn a_load_may_go_on_past_the_end_of_a_segment() {
+    let text = main_of("(i32.load16_u offset=1048576 (i32.shl (call $one) (i32.const 1)))");
+    for name in ["$.rodata", ""] {
+        let trimmed = text.replace("\\28", "").replace("$.rodata", name);
+        assert_eq!(result(&trimmed, &with_external(0)), 30);
+    }
+}
+
+#[test]
+fn an_access_outside_memory_traps_in_one_arm_too() {
+    let text = main_of(
+        "(if (call $one) (then (i32.store (i32.const 0x7000000) (i32.const 1)))) (i32.const 7)",
+    );
+    assert_eq!(result(&text, &with_external(0)), 134);
+}
+
+#[test]
+fn frames_that_are_active_at_once_lie_apart() {
+    let text = linked(&format!(
+        "(func $owns (param $at i32) (result i32) {ENTER}
+          (i32.lt_u (i32.sub (local.get $at) (local.get $frame)) (i32.const 16)) {LEAVE})
+        (func (export \"main\") (result i32) {ENTER} (call $owns (local.get $frame)) {LEAVE})"
+    ));
+    assert_eq!(result(&text, &with_external(0)), 0);
+}
+
+#[test]
+fn an_array_of_variable_length_in_a_leaf_is_kept_and_tested() {
+    let module = |bytes: u32| {
+        main_of(&format!(
+            "(local $frame i32) (local $array i32)
+            (local.set $frame (i32.sub (global.get $__stack_pointer) (i32.const 16)))
+            (local.set $array (i32.sub (local.get $frame) (i32.mul (call $one) (i32.const {bytes}))))
+            (i32.store8 (local.get $array) (i32.const 5)) (i32.load8_u (local.get $array))"
+        ))
+    };
+    assert_eq!([32, 1008].map(|it| result(&module(it), &with_external(1024))), [5, 134]);
+}
+
+#[test]
+fn zeroed_statics_below_the_stack_are_not_taken_for_a_device() {
+    let text = format!(
+        "{REGISTERS} (memory 2) (global $__stack_pointer (mut i32) (i32.const 66576))
+        (func (export \"main\") (result i32)
+          (i32.store (i32.const 1024) (i32.add (i32.load (i32.const 1024)) (call $read (i32.const 0x90))))
+          (i32.load (i32.const 1024)))"
+    );
+    assert_eq!(result(&text, &with_external(0)), 0xff);
+}
+
+#[test]
+fn a_heap_is_known_by_an_address_near_its_base() {
+    let text = main_of(
+        "(i32.store8 offset=1048644 (call $one) (i32.const 42)) (i32.load8_u offset=1048644 (call $one))",
+    ) + "(global (export \"__heap_base\") i32 (i32.const 1048640))";
+    assert_eq!(result(&text, &with_external(1024)), 42);
 }

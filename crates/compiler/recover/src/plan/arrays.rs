@@ -189,13 +189,17 @@ fn unrolls(prepared: &Prepared, facts: &Facts, demand: &Demand, bulk: &Use) -> b
 /// Linkers put the constants first. An access that may reach both those and variables chooses there.
 fn end_of_constants(prepared: &Prepared, facts: &Facts, uses: &[Use], written: &Runs) -> u64 {
     let memory = &prepared.input.memory;
-    let is_boundary = |segment: &&Segment| {
-        let end = segment.end().into();
-        memory.linked.is_some()
-            && written.find(Base::Number, 0, end).is_none()
-            && (segment.is_whole || !uses.iter().any(|it| may_span(prepared, facts, it, end)))
+    let is_unwritten = |&end: &u64| written.find(Base::Number, 0, end).is_none();
+    let boundary = |segment: &Segment| {
+        let end = u64::from(segment.end());
+        // The last word may go on in zeros that the segment leaves out.
+        let mut ends =
+            [1, 2, 4, 8].map(|it| end.next_multiple_of(it)).into_iter().filter(is_unwritten);
+        let clean = ends.find(|&end| !uses.iter().any(|it| may_span(prepared, facts, it, end)));
+        clean.or(Some(end).filter(|end| segment.is_whole && is_unwritten(end)))
     };
-    memory.segments.iter().filter(is_boundary).map(Segment::end).max().unwrap_or(0).into()
+    let segments = memory.segments.iter().filter(|_| memory.linked.is_some());
+    segments.filter_map(boundary).max().unwrap_or(0)
 }
 
 /// Whether one move of an access may have bytes on both sides of `boundary`.
