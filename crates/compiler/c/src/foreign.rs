@@ -1,5 +1,7 @@
 //! The link with a WebAssembly module, which another front end compiles.
 
+mod layout;
+
 use std::rc::Rc;
 
 use lockstep_diagnostics::Diagnostic;
@@ -106,5 +108,8 @@ pub fn imports(session: &mut Session) -> Vec<SymbolId> {
         let message = format!("the module imports `{name}`, but it {problem}");
         session.report.add(symbol.loc, Diagnostic::error("conflict", message));
     }
+    let exports = session.link.foreign.exports.iter().filter(|name| *name != "main");
+    let exports = exports.filter_map(|name| session.symbols.external(session.names.find(name)?));
+    layout::check(&Vec::from_iter(exports.chain(found.iter().copied())), session);
     found
 }

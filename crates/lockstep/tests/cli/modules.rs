@@ -86,3 +86,23 @@ signed char shout(char *text) {
     folder.lockstep("sim a.hex").success().stdout_eq("ABC!");
     folder.lockstep("cc a.wat b.c c.asm --check --prove -o a.hex").success();
 }
+
+#[test]
+fn data_that_has_another_layout_in_c_is_refused() {
+    let module = r#"(module (import "env" "take" (func $take (param i32))) (memory 1)
+  (func (export "main") (result i32) (call $take (i32.const 8)) (i32.const 0)))"#;
+    for (members, reason) in [
+        ("short b; char a, c;", None),
+        ("char a; short b; char c;", Some("padding between")),
+        ("short b; char a;", Some("padding after")),
+        ("int a;", Some("2 bytes here")),
+        ("char *a;", Some("a pointer in memory")),
+    ] {
+        let c = format!("struct s {{ {members} }}; void take(struct s *p) {{ p->a = 0; }}");
+        let folder = Folder::with(&[("a.wat", module), ("b.c", &c)]);
+        let built = folder.lockstep("cc a.wat b.c -o a.hex");
+        let errors = String::from_utf8_lossy(&built.get_output().stderr).into_owned();
+        assert_eq!(errors.contains("cannot share `struct s`"), reason.is_some(), "{errors}");
+        assert!(errors.contains(reason.unwrap_or_default()), "{errors}");
+    }
+}

@@ -77,12 +77,12 @@ impl Analysis<'_> {
             }
             _ => "it is of several bytes".to_owned(),
         };
+        let guard =
+            if self.build.module.is_some() { "a critical section" } else { "`__critical { }`" };
         let mut warning = Diagnostic::warning("race", message)
             .at(race.span)
             .note(format!("`{handler}` {verb} it at {}", sources.describe(race.other)))
-            .note(format!(
-                "{why}, and interrupts are enabled; put the access in `__critical {{ }}`"
-            ));
+            .note(format!("{why}, and interrupts are enabled; put the access in {guard}"));
         if !others.is_empty() {
             let places = Vec::from_iter(others.iter().map(|it| sources.describe(it.span)));
             warning = warning.note(format!("likewise at {}", places.join(", ")));

@@ -7,7 +7,6 @@ use cranelift_entity::EntitySet;
 use lockstep_mcs51::Timing;
 use lockstep_mid::graph::Graph;
 use lockstep_mid::{self as mid, BlockId, Context, Function, InstKind, Op, Value};
-use lockstep_source::shape::Level;
 use lockstep_source::{LabelId, arith};
 
 use super::Selector;
@@ -60,8 +59,10 @@ impl Table {
         let mut inner = EntitySet::new();
         let entries: Vec<_> = bytes.map(|byte| tree.follow(root, byte, &mut inner)).collect();
         let tests = 1 + inner.iter().count();
-        let most =
-            if context.level == Level::Size { tests + tests / 2 } else { ENTRIES_PER_TEST * tests };
+        let most = match context.level.saves_bytes_in(context.source) {
+            true => tests + tests / 2,
+            false => ENTRIES_PER_TEST * tests,
+        };
         let pays = beats_tests(tests, timing) && entries.len() <= most;
         let is_whole = |block| {
             function.blocks[block]

@@ -296,4 +296,29 @@ mod tests {
                 return v8";
         check(super::run, before, after);
     }
+
+    #[test]
+    fn what_a_quotient_leaves_is_the_remainder() {
+        let before = "
+            function @f(v0:2) -> 1
+                cost L0
+                v1:2 = v0 / 10
+                v2:1 = resize v0
+                v3:1 = resize v1
+                v4:1 = v3 * 10
+                v5:1 = v2 - v4
+                return v5";
+        let after = "
+            function @f(v0:2) -> 1
+              b0:
+                cost L0
+                v8:2 in 0..6553 = v0 / 10
+                v9:1 = resize v0
+                v10:1 = resize v8
+                v11:1 = v10 * 10
+                v12:2 in 0..9 = v0 % 10
+                v13:1 in 0..9 = resize v12
+                return v13";
+        check(super::run, before, after);
+    }
 }

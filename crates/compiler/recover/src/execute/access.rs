@@ -1,23 +1,20 @@
-//! Loads, stores, copies and fills.
+//! One execution of a load, a store, a copy or a fill: where it may go, and what is recorded of that.
 
 use lockstep_source::{BinaryOp, IntType};
 
-use super::area::{Area, Cell, assemble, extract};
 use super::locate::{FOREIGN, Located, MAX_REACH};
 use super::state::{State, zeros};
-use super::{Executor, Result, Scope, Sharing, give_up};
+use super::{Executor, Result, Scope, give_up};
 use crate::Obstacle;
 use crate::facts::{SITE_PIECES, Side, Site};
-use crate::ir::{Address, Inst, Kind, Node, Op, U32, Var};
+use crate::ir::{Address, Inst, Op, U32};
 use crate::value::{Base, Piece, Value};
 
 /// A copy of up to this many bytes keeps each of them apart.
 const MAX_DETAILED: u64 = 512;
-/// A load from more addresses than this is remembered, if all hold their first values.
-const MIN_TABLE: u64 = 8;
 
 /// An offset, a value and its bytes.
-type Part = (u64, Value, u8);
+pub(super) type Part = (u64, Value, u8);
 
 /// One execution of an access.
 pub(super) struct Reach {
@@ -29,14 +26,14 @@ pub(super) struct Reach {
 }
 
 impl Reach {
-    fn single(&self) -> Option<(Base, u64)> {
+    pub fn single(&self) -> Option<(Base, u64)> {
         match self.starts[..] {
             [Piece { base, low, stride: 0, .. }] if !self.is_external => Some((base, low)),
             _ => None,
         }
     }
 
-    fn moved(&self, step: u64) -> Self {
+    pub fn moved(&self, step: u64) -> Self {
         let moved =
             |piece: &Piece| Piece { low: piece.low + step, high: piece.high + step, ..*piece };
         Self {
@@ -47,12 +44,12 @@ impl Reach {
     }
 
     /// None of its bytes in the area of `base` lies from here on.
-    fn end(&self, base: Base) -> u64 {
+    pub fn end(&self, base: Base) -> u64 {
         let ends = self.ends.iter().flat_map(Value::pieces).filter(|it| it.base == base);
         ends.map(|it| it.high).max().unwrap_or(u64::MAX)
     }
 
-    fn alignment(&self) -> u64 {
+    pub fn alignment(&self) -> u64 {
         1 << self.starts.iter().fold(4, |bits, it| bits | it.low | it.stride).trailing_zeros()
     }
 }
@@ -194,135 +191,9 @@ impl Executor<'_> {
         Ok(reach)
     }
 
-    pub(super) fn load(&mut self, from: &Reach, bytes: u8, state: &State) -> Value {
-        let mut all =
-            if from.is_external { Value::any(IntType::unsigned(bytes)) } else { Value::default() };
-        for &piece in &from.starts {
-            let is_written =
-                |area: &Area| area.is_written(piece.low, piece.high + u64::from(bytes) - 1);
-            let is_table = piece.base == Base::Number
-                && piece.count() >= MIN_TABLE
-                && self.sharing.exposed.is_empty()
-                && !self.sharing.assumed.iter().chain([&state.statics]).any(is_written);
-            if let Some(known) = self.tables.get(&(piece, bytes)).filter(|_| is_table) {
-                all.join(known);
-                continue;
-            }
-            let mut value = Value::default();
-            for address in piece.members() {
-                value.join(&self.read(piece.base, address, bytes, state));
-            }
-            all.join(&value);
-            self.tables.extend(is_table.then_some(((piece, bytes), value)));
-        }
-        all
-    }
-
-    fn read(&mut self, base: Base, address: u64, bytes: u8, state: &State) -> Value {
-        self.work += 2;
-        let end = address + u64::from(bytes);
-        let own = self.read_stored(base, address, bytes, state);
-        if self.is_exposed(Piece::new(base, address, end - 1, 1)) {
-            own.joined(&Value::any(IntType::unsigned(bytes)))
-        } else {
-            own
-        }
-    }
-
-    /// What the module's own stores may have left there.
-    fn read_stored(&mut self, base: Base, address: u64, bytes: u8, state: &State) -> Value {
-        let end = address + u64::from(bytes);
-        if let Base::Frame(id) = base {
-            let cell = state.area(base).expect("it is active").read(address, bytes, &zeros);
-            self.facts.instances[id].fresh.extend((address..end).filter(|_| cell.is_fresh));
-            return cell.value;
-        }
-        let first = self.first_values();
-        let others = self
-            .sharing
-            .assumed
-            .iter()
-            .enumerate()
-            .filter(|&(thread, _)| thread != self.thread || self.is_export);
-        let writers: Vec<_> =
-            others.map(|it| it.1).filter(|area| area.is_written(address, end - 1)).collect();
-        let read = |address, bytes| {
-            let own = state.statics.read(address, bytes, &first).value;
-            writers
-                .iter()
-                .fold(own, |all, area| all.joined(&area.read(address, bytes, &first).value))
-        };
-        // Stores of different shapes may leave bytes of several threads side by side.
-        let is_whole = |byte| self.sharing.shapes.get(&byte) == Some(&Some((address, bytes)));
-        if writers.is_empty() || (address..end).all(is_whole) {
-            return read(address, bytes);
-        }
-        assemble(&Vec::from_iter((address..end).map(|byte| (read(byte, 1), 1))), bytes)
-    }
-
-    /// Unless `is_sure`, it may not happen.
-    pub(super) fn store(
-        &mut self,
-        to: &Reach,
-        value: &Value,
-        bytes: u8,
-        is_sure: bool,
-        state: &mut State,
-    ) {
-        let (is_sure, first) = (is_sure && to.single().is_some(), self.first_values());
-        let is_masked = state.is_masked;
-        for piece in &to.starts {
-            let area = state.area_mut(piece.base).expect("it is active");
-            for address in piece.members() {
-                self.work += 3;
-                match piece.base {
-                    _ if is_sure => {
-                        area.write(address, Cell { value: value.clone(), bytes, is_fresh: false })
-                    }
-                    Base::Number => area.write_perhaps(address, value, bytes, &first),
-                    Base::Frame(_) => area.write_perhaps(address, value, bytes, &zeros),
-                }
-                if piece.base == Base::Number && self.is_shared() {
-                    self.note_shape(address, bytes);
-                    match self.can_be_interrupted(is_masked) {
-                        true => self.sharing.stored[self.thread]
-                            .write_perhaps(address, value, bytes, &first),
-                        false => _ = self.sharing.withheld[self.thread].insert((address, bytes)),
-                    }
-                }
-            }
-        }
-    }
-
-    fn can_be_interrupted(&self, is_masked: bool) -> bool {
-        let has_rival = self.sharing.stored.len() > 1 + usize::from(self.thread > 0);
-        self.prepared.input.host.is_some() || (has_rival && !is_masked)
-    }
-
-    /// Shows the other threads the outcome of the stores that they could not come between.
-    pub(super) fn publish(&mut self, state: &State) {
-        let (first, Sharing { stored, withheld, .. }) = (self.first_values(), &mut self.sharing);
-        for &(address, bytes) in &withheld[self.thread] {
-            self.work += 3;
-            stored[self.thread].write_perhaps(
-                address,
-                &state.statics.read(address, bytes, &first).value,
-                bytes,
-                &first,
-            );
-        }
-    }
-
-    fn note_shape(&mut self, address: u64, bytes: u8) {
-        for byte in address..address + u64::from(bytes) {
-            let is_new = !self.sharing.shapes.contains_key(&byte);
-            let shape = self.sharing.shapes.entry(byte).or_insert(Some((address, bytes)));
-            self.sharing.has_news |= is_new | shape.take_if(|it| *it != (address, bytes)).is_some();
-        }
-    }
-
-    /// Whether a frame holds these parts already. Where that is as it starts, its clearing may move to
-    /// the function's start, so it must run whenever that does, or only once.
+    /// Whether the store can be dropped, since the frame holds these parts already. A frame counts as
+    /// zeros at first, and is cleared on entry where that matters. So a store of zeros is dropped only
+    /// if that clearing would run no more often.
     fn is_silent(
         &self,
         scope: Scope,
@@ -353,125 +224,6 @@ impl Executor<'_> {
                 && (may_move || !old.is_fresh)
         })
     }
-
-    /// What a copy or a fill of a known length writes, in the parts that it was stored in.
-    fn read_parts(
-        &mut self,
-        to: &Reach,
-        from: Option<&Reach>,
-        byte: &Value,
-        count: u64,
-        state: &State,
-    ) -> Vec<Part> {
-        let (mut parts, mut done) = (Vec::new(), 0);
-        while done < count {
-            let source = from.map(|from| from.moved(done));
-            let stored = source
-                .as_ref()
-                .and_then(|it| it.starts.first())
-                .and_then(|it| state.area(it.base)?.run(it.low));
-            let aligned = source.as_ref().unwrap_or(&to.moved(done)).alignment() as u8;
-            let is_free = |source: &Reach, step: u8| {
-                source.starts.iter().all(|it| {
-                    state
-                        .area(it.base)
-                        .is_none_or(|area| area.run(it.low + u64::from(step)).is_none())
-                })
-            };
-            let unwritten = (1..aligned)
-                .take_while(|&step| source.as_ref().is_none_or(|it| is_free(it, step)))
-                .count();
-            let bytes = u64::from(stored.unwrap_or(1 + unwritten as u8)).min(count - done) as u8;
-            let value = match &source {
-                Some(source) => self.load(source, bytes, state),
-                None => repeated(byte, bytes),
-            };
-            parts.push((done, value, bytes));
-            done += u64::from(bytes);
-        }
-        parts
-    }
-
-    /// Any of the source's elements may go to any of the destination's.
-    fn move_any(
-        &mut self,
-        to: &Reach,
-        from: Option<&Reach>,
-        byte: &Value,
-        count: &Value,
-        state: &mut State,
-    ) -> Value {
-        let counts = Reach { starts: count.pieces().to_vec(), is_external: false, ends: None };
-        let bytes =
-            from.into_iter().chain([to, &counts]).map(Reach::alignment).min().expect("it has some");
-        let most = count.bounds().map_or(U32.mask(), |it| it.1);
-        let elements = |this: &Self, reach: &Reach| {
-            let spread = |it: &Piece| {
-                let last = this.end_of(it.base).min(reach.end(it.base)).checked_sub(bytes)?;
-                Piece::new(it.base, it.low, it.high + most.checked_sub(bytes)?, bytes)
-                    .within(0, last)
-            };
-            Reach {
-                starts: reach.starts.iter().filter_map(spread).collect(),
-                is_external: reach.is_external,
-                ends: None,
-            }
-        };
-        let value = match from {
-            Some(from) => self.load(&elements(self, from), bytes as u8, state),
-            None => repeated(byte, bytes as u8),
-        };
-        if !value.is_empty() {
-            self.store(&elements(self, to), &value, bytes as u8, false, state);
-        }
-        value
-    }
-
-    /// A table of slices has a length for each pointer. One state for each entry keeps the two together.
-    pub(super) fn split_by_entry(
-        &mut self,
-        scope: Scope,
-        to: Var,
-        from: Address,
-        state: &State,
-    ) -> Option<Vec<State>> {
-        let limit = self.effort.states as u64 / state.splits.max(1);
-        if scope.function.variables[to].int.bytes != 4
-            || scope.function.as_const(from.base).is_some()
-        {
-            return None;
-        }
-        let (low, high) =
-            self.sharpest(scope, state, from.base).bounds().filter(|(low, high)| low < high)?;
-        let [low, high] = [low, high].map(|it| it + u64::from(from.offset));
-        let segments = &self.prepared.input.memory.segments;
-        let is_initialised =
-            segments.iter().any(|it| u64::from(it.address) <= low && high < it.end().into());
-        if !is_initialised || state.statics.is_written(low, high) {
-            return None;
-        }
-        let index = index_of(scope, state, from.base, limit)?;
-        let values = &state.get(index)?.value;
-        let split = |(base, bits)| {
-            let mut copy = State { splits: state.splits.max(1) * values.count(), ..state.clone() };
-            copy.get_mut(index).expect("it is live").value =
-                values.meet(&Piece::single(base, bits).into());
-            copy
-        };
-        Some(values.members().map(split).collect())
-    }
-}
-
-/// The earliest variable with 2 to `limit` values from which alone `node` is worked out.
-fn index_of(scope: Scope, state: &State, node: Node, limit: u64) -> Option<Var> {
-    match scope.function.kind(node) {
-        Kind::Var(var) => {
-            let held = state.get(var).filter(|held| held.value.count() > 1)?;
-            let earlier = held.definition.and_then(|it| index_of(scope, state, it, limit));
-            earlier.or((held.value.count() <= limit).then_some(var))
-        }
-        kind => kind.operands().find_map(|operand| index_of(scope, state, operand, limit)),
-    }
 }
 
 /// The bytes of accesses of `length` that start at `starts`, up to `end`.
@@ -485,8 +237,4 @@ fn covered(starts: Piece, length: u64, end: u64) -> Vec<Piece> {
             .collect();
     }
     vec![run(starts.low, starts.high)]
-}
-
-fn repeated(byte: &Value, bytes: u8) -> Value {
-    assemble(&vec![(extract(byte, 4, 0, 1), 1); bytes.into()], bytes)
 }

@@ -9,11 +9,14 @@
 
 mod access;
 mod area;
+mod bulk;
 mod calls;
 mod control;
+mod entries;
 mod evaluate;
 mod loans;
 mod locate;
+mod memory;
 mod relations;
 mod remainder;
 mod shapes;

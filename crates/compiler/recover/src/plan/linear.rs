@@ -37,7 +37,8 @@ pub struct Linear {
     pub room: Room,
     /// The first address that traps, unless no access can go astray.
     pub limit: Option<u64>,
-    /// The stack's addresses are 64 KiB below the end of the array, and so below `limit`.
+    /// The statics start at a multiple of 64 KiB, and so at the start of external RAM. The stack is
+    /// at the array's end, which has the same low 16 bits as the addresses 64 KiB below it.
     pub wraps: bool,
     /// The first value of the stack pointer.
     pub stack_top: u64,

@@ -70,7 +70,8 @@ impl Trips {
         let (first, int) = (rounds.first(tested), rounds.function.int_type(tested, false));
         let [first, last] = [first, limit].map(|it| rounds.function.as_const(it).map(i128::from));
         let distance = i128::from(int.wrap((last? - first?) * step.signum()));
-        let count = distance.checked_div(step.abs()).filter(|count| count * step.abs() == distance)?;
+        let count =
+            distance.checked_div(step.abs()).filter(|count| count * step.abs() == distance)?;
         let repeats = rounds.function.constant(count as u64, int.bytes);
         let bytes = Range::new(0, count, int.bytes).bytes_as(false);
         Some(Self { tested, limit, past_limit: None, repeats, bytes })
@@ -78,7 +79,8 @@ impl Trips {
 
     /// Whether `low` compares the low byte of the tested value with that of its last.
     pub fn ends_with(&self, rounds: &mut Rounds, low: Condition) -> bool {
-        let Some(past_limit) = self.past_limit.filter(|_| rounds.function.width(low.left) == 1) else {
+        let Some(past_limit) = self.past_limit.filter(|_| rounds.function.width(low.left) == 1)
+        else {
             return false;
         };
         [low, low.swapped()].into_iter().any(|low| {

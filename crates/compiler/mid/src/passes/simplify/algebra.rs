@@ -108,12 +108,38 @@ impl Simplifier<'_> {
             (Sub, _) if constants.0 == Some(0) => {
                 Some(self.compute(Op::Unary(UnaryOp::Negate, right), ty.bytes))
             }
+            (Sub, None) => self.remainder(left, right),
             (Add | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div, Some(1)) => Some(left),
             (Add, _) => self.rewrite_sum(left, right),
             (And | Or | Xor, None) => self.rewrite_logic(op, left, right),
             (_, Some(constant)) => self.rewrite_with_constant(op, ty, left, constant),
             _ => None,
         }
+    }
+
+    /// `x - x / c * c`, or its low bytes, as `x % c`. The division gives that at no cost.
+    fn remainder(&mut self, whole: Value, product: Value) -> Option<Value> {
+        let width = self.function.width(whole);
+        let uncut = |value| match self.function.def(value) {
+            Def::Op(Op::Resize { operand, .. }) if self.function.width(operand) > width => operand,
+            _ => value,
+        };
+        let Def::Op(Op::Binary { op: BinaryOp::Mul, left: quotient, right: factor, .. }) =
+            self.function.def(product)
+        else {
+            return None;
+        };
+        let Def::Op(Op::Binary { op: BinaryOp::Div, signed, left, right }) =
+            self.function.def(uncut(quotient))
+        else {
+            return None;
+        };
+        let factor = self.function.as_const(factor)?;
+        if uncut(whole) != left || self.function.as_const(right) != Some(factor) {
+            return None;
+        }
+        let remainder = self.binary(BinaryOp::Rem, signed, left, right);
+        Some(self.resize(false, remainder, width))
     }
 
     /// Of two operands that may be exchanged, the one of higher rank stands on the right.
