@@ -1,10 +1,10 @@
-//! WebAssembly text, through each rewrite, validation, and translation to the source tree.
+//! WebAssembly text, through each rewrite, validation, and the compiler.
 
 #![no_main]
 
 use lockstep_diagnostics::SourceMap;
-use lockstep_fuzz::{render, verify, with_large_stack};
-use lockstep_wasm::{Module, translate};
+use lockstep_driver::build;
+use lockstep_fuzz::render;
 use lockstep_wat::{Failure, Input, Options, Rewrite, check, rewrite};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| run(bytes));
@@ -25,12 +25,7 @@ fn run(bytes: &[u8]) {
     if let Err(errors) = check(&input, &sources, &options) {
         return render(&errors, &sources);
     }
-    with_large_stack(|| {
-        match Module::read(file, &[], &sources)
-            .and_then(|module| translate(&module, 4096, &mut sources))
-        {
-            Ok(translation) => verify(translation.program),
-            Err(errors) => render(&errors, &sources),
-        }
-    });
+    let attempt = build(&[file], &lockstep_driver::Options::default(), &mut sources);
+    assert!(attempt.diagnostics.iter().all(|it| it.code != "internal"));
+    render(&attempt.diagnostics, &sources);
 }
