@@ -75,5 +75,5 @@ bits.rtl:19:10: error[syntax]: expected a place such as `%1` or `data[@x]`, foun
 fn a_text_is_a_whole_program() {
     let folder = Folder::with(&[("drain.c", DRAIN), ("bits.rtl", BITS)]);
     folder.lockstep("cc drain.c bits.rtl").code(1).stderr_eq("[..]must be the only input\n");
-    folder.lockstep("cc -c bits.rtl").code(1).stderr_eq("[..]it has no object\n");
+    folder.lockstep("cc -c bits.rtl").code(1).stderr_eq("[..]has no object, [..]\n");
 }
