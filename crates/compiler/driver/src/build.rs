@@ -7,7 +7,7 @@ use lockstep_joint::ltl::Lin;
 use lockstep_mcs51::Timing;
 use lockstep_mid::memory::Pointers;
 use lockstep_mid::tree::Marked;
-use lockstep_recover::Obstacle;
+use lockstep_recover::{LINEAR_MEMORY, Obstacle};
 use lockstep_sim::PinScript;
 use lockstep_source::calls::CallGraph;
 use lockstep_source::{self as source, LabelId, Symbol, TypeId};
@@ -115,7 +115,16 @@ impl Build {
             entries: linked.entries.clone(),
             symbols: linked.symbols.clone(),
         };
-        let text = lockstep_annotate::annotated(&self.source, &self.cycles, &link)?;
+        let mut source = self.source.clone();
+        // SDCC would put its own objects on top of an array at a fixed address.
+        if self.linear_memory.is_some_and(|it| it.obstacle != Obstacle::Hardware) {
+            for global in source.globals.values_mut() {
+                if global.name == LINEAR_MEMORY && global.address == Some(0) {
+                    global.address = None;
+                }
+            }
+        }
+        let text = lockstep_annotate::annotated(&source, &self.cycles, &link)?;
         let remark =
             "/* Some times vary on this core, so __cost ends as the most that the run takes. */\n";
         Ok(if self.variations().is_empty() { text } else { format!("{remark}{text}") })

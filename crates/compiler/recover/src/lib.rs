@@ -32,7 +32,7 @@ use lockstep_diagnostics::Diagnostic;
 use lockstep_source::FuncId;
 
 use crate::demand::Demand;
-pub use crate::emit::Output;
+pub use crate::emit::{LINEAR_MEMORY, Output};
 use crate::execute::Statics;
 pub use crate::input::{
     Export, FunctionKind, Hint, Host, Input, Intrinsic, Linked, Loan, Memory, Segment,

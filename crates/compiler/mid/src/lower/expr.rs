@@ -1,7 +1,7 @@
 //! Expressions, and the arithmetic that pointers stand for.
 
 use lockstep_source::{BinaryOp, Comparison, Expr, ExprKind, IntType, PlaceKind};
-use lockstep_source::{Space, Symbol, TypeId, UnaryOp};
+use lockstep_source::{Space, Symbol, Type, TypeId, UnaryOp};
 
 use super::Lowering;
 use crate::{Base, Condition, Op, Reach, Value};
@@ -32,6 +32,9 @@ impl Lowering<'_> {
                 let condition = self.condition(*comparison, left, right);
                 let holds = self.builder.compute(Op::Test(condition), 1);
                 self.builder.resize(holds, false, width)
+            }
+            ExprKind::Cast(operand) if self.is_first_external_address(operand, expr.ty) => {
+                self.builder.function.constant(0, width)
             }
             ExprKind::Cast(operand) => {
                 let value = self.expr(operand);
@@ -88,6 +91,22 @@ impl Lowering<'_> {
         match reach {
             Reach::Known(space) => self.builder.function.constant(space.tag().into(), 1),
             Reach::Tagged(tag) => tag,
+        }
+    }
+
+    /// Whether the cast gives the number of an object that starts external RAM, as linear memory may.
+    fn is_first_external_address(&self, operand: &Expr, to: TypeId) -> bool {
+        let source = self.context.source;
+        match &operand.kind {
+            ExprKind::Cast(inner) if source.types.pointee(operand.ty).is_some() => {
+                self.is_first_external_address(inner, to)
+            }
+            ExprKind::AddressOf(place) if let PlaceKind::Global(id) = place.kind => {
+                let global = &source.globals[id];
+                source.types[to] == Type::Int(IntType::U16)
+                    && (global.space, global.address) == (Some(Space::Xdata), Some(0))
+            }
+            _ => false,
         }
     }
 

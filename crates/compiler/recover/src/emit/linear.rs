@@ -13,6 +13,9 @@ use crate::demand::{constant, count_bytes};
 use crate::ir::{Op, U32};
 use crate::plan::{Linear, Plan};
 
+/// The array's name.
+pub const LINEAR_MEMORY: &str = "memory";
+
 impl<'a> Body<'_, 'a> {
     fn window(&self) -> &'a Linear {
         let Plan::Linear(linear) = self.emitter.plan else { unreachable!("memory is one array") };
@@ -118,7 +121,7 @@ impl<'a> Body<'_, 'a> {
     fn memory(&mut self) -> Place {
         let room = self.window().room;
         self.stored(Stored::Memory, |this| {
-            let array = this.array("memory".to_owned(), vec![0; room.bytes.max(1) as usize]);
+            let array = this.array(LINEAR_MEMORY.to_owned(), vec![0; room.bytes.max(1) as usize]);
             if room.is_in_place {
                 Global { space: Some(Space::Xdata), address: Some(0), ..array }
             } else {
@@ -129,8 +132,11 @@ impl<'a> Body<'_, 'a> {
 
     pub(super) fn in_window(&mut self, address: Expr, ty: TypeId) -> Place {
         let memory = self.memory();
-        // Devices lie beyond the array's end.
+        // Devices lie beyond the array's end, so this is no index.
         if self.window().wraps {
+            let start = self.address_of(memory);
+            let start = self.cast(start, IntType::U16);
+            let address = binary(self.types(), BinaryOp::Add, address, start);
             self.in_external(address, ty)
         } else {
             self.in_array(memory, address, ty)

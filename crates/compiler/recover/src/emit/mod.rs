@@ -17,6 +17,7 @@ use lockstep_source::{FuncId, GlobalId, Program, Stmt};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::body::Body;
+pub use self::linear::LINEAR_MEMORY;
 use self::storage::Stored;
 use crate::Prepared;
 use crate::atomic::Rivals;

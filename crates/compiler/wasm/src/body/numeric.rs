@@ -227,6 +227,16 @@ impl Body<'_, '_> {
 
     fn shift(&mut self, op: BinaryOp, signed: bool) -> Expr {
         let (count, value) = (self.pop(), self.pop());
+        let int = self.types().as_int(value.ty);
+        // Without the instructions for it, a sign is extended by a shift there and back.
+        if signed
+            && let ExprKind::Binary(BinaryOp::Shl, inner, first) = &value.kind
+            && let Some(bits) = as_constant(first).filter(|&it| as_constant(&count) == Some(it))
+            && let kept @ (8 | 16 | 32) = u64::from(int.bits()).wrapping_sub(bits)
+        {
+            let low = self.cast((**inner).clone(), IntType::signed(kept as u8 / 8));
+            return self.cast(low, int);
+        }
         let value = if as_constant(&count).is_some() { self.unfolded(value) } else { value };
         let value = self.with_sign(value, signed);
         let shifted = self.shifted(op, value, count);
