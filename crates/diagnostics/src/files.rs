@@ -172,8 +172,13 @@ impl SourceMap {
 }
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    read_bytes_up_to(path, MAX_FILE_BYTES)
+}
+
+pub fn read_bytes_up_to(path: &Path, limit: u64) -> Result<Vec<u8>, Diagnostic> {
     let name = path.display().to_string();
-    read_limited(&name, std::fs::File::open(path).map_err(|error| cannot_read(&name, &error))?)
+    let file = std::fs::File::open(path).map_err(|error| cannot_read(&name, &error))?;
+    read_up_to(&name, file, limit)
 }
 
 fn cannot_read(name: &str, error: &std::io::Error) -> Diagnostic {
@@ -182,13 +187,14 @@ fn cannot_read(name: &str, error: &std::io::Error) -> Diagnostic {
 
 /// All that `reader` has, unless that is more than a file may hold.
 pub fn read_limited(name: &str, reader: impl Read) -> Result<Vec<u8>, Diagnostic> {
+    read_up_to(name, reader, MAX_FILE_BYTES)
+}
+
+fn read_up_to(name: &str, reader: impl Read, limit: u64) -> Result<Vec<u8>, Diagnostic> {
     let mut bytes = Vec::new();
-    reader
-        .take(MAX_FILE_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| cannot_read(name, &error))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        let message = format!("`{name}` is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    reader.take(limit + 1).read_to_end(&mut bytes).map_err(|error| cannot_read(name, &error))?;
+    if bytes.len() as u64 > limit {
+        let message = format!("`{name}` is larger than the limit of {} MiB", limit >> 20);
         return Err(Diagnostic::error("limit", message));
     }
     Ok(bytes)

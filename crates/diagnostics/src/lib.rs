@@ -9,7 +9,8 @@ mod span;
 
 pub use diagnostic::{Diagnostic, Note, Severity};
 pub use files::{
-    MAX_FILE_BYTES, Position, SourceFile, SourceMap, decode, read_bytes, read_limited,
+    MAX_FILE_BYTES, Position, SourceFile, SourceMap, decode, read_bytes, read_bytes_up_to,
+    read_limited,
 };
 pub use render::Style;
 pub use span::{FileId, Span};

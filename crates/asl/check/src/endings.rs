@@ -43,7 +43,7 @@ pub fn endings(block: &[Stmt], declarations: &Declarations) -> Endings {
 fn statement_endings(statement: &StmtKind, declarations: &Declarations) -> Endings {
     match statement {
         StmtKind::Return(_) => Endings { continues: false, returns: true },
-        StmtKind::Throw(..) | StmtKind::Unreachable => Endings::default(),
+        StmtKind::Throw(..) | StmtKind::Unreachable(_) => Endings::default(),
         StmtKind::Evaluate(call) if let ExprKind::Call(callee, _) = call.kind => Endings {
             continues: declarations.qualifier(callee) != Some(Qualifier::Noreturn),
             returns: false,

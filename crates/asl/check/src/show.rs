@@ -77,6 +77,8 @@ fn show_expr(program: &Program, expr: &Expr, depth: usize) -> String {
     let compound = match &expr.kind {
         _ if depth > MAX_SHOWN => return "...".to_owned(),
         ExprKind::Literal(value) => return value.brief(),
+        // A width that has been evaluated and kept has no name.
+        ExprKind::Local(local) if program.names[local.name].is_empty() => return "...".to_owned(),
         ExprKind::Local(local) => return program.names[local.name].to_owned(),
         ExprKind::Global(global) => return program.names[program.globals[*global].name].to_owned(),
         ExprKind::Unary(op, operand) => return format!("{op}{}", inner(operand)),

@@ -306,6 +306,8 @@ pub enum StmtKind {
     },
     Pragma(Vec<Expr>),
     Unreachable,
+    /// In ASL0, the words of `UNDEFINED`, `UNPREDICTABLE`, `SEE` or `IMPLEMENTATION_DEFINED`.
+    Stop(String),
 }
 
 #[derive(Clone, Debug)]

@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use lockstep_asl_check as check;
-use lockstep_diagnostics::{SourceMap, decode, read_bytes};
+use lockstep_diagnostics::{SourceMap, decode, read_bytes_up_to};
 
 use crate::Error;
 use crate::sources::unlocated;
+
+/// Arm's system registers come as one file of 3 million lines.
+const MAX_FILE_BYTES: u64 = 512 << 20;
 
 /// Text for [`Loader::input`](super::Loader::input). By default it holds declarations in ASL1.
 #[derive(Clone, Debug)]
@@ -38,7 +41,7 @@ impl Input {
 
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let bytes = read_bytes(path).map_err(unlocated)?;
+        let bytes = read_bytes_up_to(path, MAX_FILE_BYTES).map_err(unlocated)?;
         Ok(Self::at(path.to_owned(), decode(&bytes)))
     }
 

@@ -35,7 +35,7 @@ fn files_that_are_too_large() {
         ("cc", "a.c", "16 MiB"),
         ("cc", "a.wasm", "16 MiB"),
         ("sim", "a.hex", "16 MiB"),
-        ("asl check", "a.asl", "16 MiB"),
+        ("asl check", "a.asl", "512 MiB"),
         ("wat fold", "a.wat", "2 GiB"),
     ] {
         // The file is one hole, and takes no room.

@@ -41,6 +41,13 @@ impl Inference<'_> {
                 let fits = items.map(|(found, wanted)| with_stack(|| self.fit(found, wanted)));
                 fits.max().unwrap_or(Fit::Always)
             }
+            (
+                TypeKind::Array { length, element },
+                TypeKind::Array { length: wanted_length, element: wanted_element },
+            ) => {
+                let elements = with_stack(|| self.fit(element, wanted_element));
+                self.fit_widths(length, wanted_length).max(elements)
+            }
             (TypeKind::Integer(_), TypeKind::Integer(_))
                 if !self.prover.is_subtype(found, wanted) =>
             {

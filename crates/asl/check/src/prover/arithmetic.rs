@@ -1,17 +1,19 @@
 //! The constraints of `a op b`, from those of `a` and `b`: TypingRule.AnnotateConstraintBinop.
 
+use std::hash::Hasher;
 use std::mem::discriminant;
 use std::rc::Rc;
 
 use dashu_int::IBig;
 use dashu_int::ops::{BitTest, DivRemEuclid};
-use lockstep_asl_eval::core::{Constraint, Expr};
+use lockstep_asl_eval::core::{Constraint, Expr, ExprKind};
 use lockstep_asl_eval::{Value, value};
 use lockstep_asl_syntax::BinaryOp::{self, Add, Div, DivFloor, Mod, Mul, Pow, Shl, Shr, Sub};
 use lockstep_diagnostics::Span;
+use rustc_hash::{FxHashMap, FxHasher};
 
 use super::Prover;
-use super::equality::are_written_alike;
+use super::equality::{are_written_alike, hash_as_written};
 use super::known_results::{Combined, Operation};
 use crate::algebra::IntSet;
 
@@ -20,8 +22,8 @@ const MAX_EXPLODED_RANGE: usize = (1 << 14) + 1;
 const MAX_PAIRS: usize = 1 << 17;
 /// Ours: on the bits of all the results of a power or a shift together.
 const MAX_RESULT_BITS: usize = 1 << 29;
-/// Ours: past this many symbolic results, only their hull would be of use, and none is known.
-const MAX_SYMBOLIC_RESULTS: usize = 4096;
+/// Ours: symbolic results with more terms would make a type past its limit, and have no known hull.
+const MAX_SYMBOLIC_TERMS: usize = 3 * MAX_PAIRS;
 
 /// Why an operation has no constraints.
 pub enum Impossible {
@@ -102,8 +104,8 @@ impl Prover<'_> {
         right: &[Constraint],
         span: Span,
     ) -> Result<Combined, Impossible> {
-        let [mut left, mut right] = [left, right].map(|constraints| self.items(constraints));
-        right = valid_operands(op, right)?;
+        let mut left = self.items(left, matches!(op, Div | DivFloor | Shr | Pow));
+        let mut right = valid_operands(op, self.items(right, false))?;
         let mut is_precise = true;
         if !matches!(op, Add | Sub) {
             let (left_count, left_whole) = exploded_count(&left);
@@ -125,8 +127,15 @@ impl Prover<'_> {
             right = hull(right);
             is_precise = false;
         }
-        let mut results =
-            Results { prover: *self, op, span, known: Vec::new(), symbolic: Vec::new() };
+        let mut results = Results {
+            prover: *self,
+            op,
+            span,
+            known: Vec::new(),
+            symbolic: Vec::new(),
+            terms: 0,
+            by_hash: FxHashMap::default(),
+        };
         for right in &right {
             match op {
                 Mod => results.add_remainder(right),
@@ -141,7 +150,7 @@ impl Prover<'_> {
                     }
                 }
             }
-            if results.symbolic.len() > MAX_SYMBOLIC_RESULTS {
+            if results.terms > MAX_SYMBOLIC_TERMS {
                 return Err(Impossible::TooManyCases);
             }
         }
@@ -159,8 +168,14 @@ impl Prover<'_> {
         normal.as_integer().map_or(Bound::Symbolic(normal), Bound::Number)
     }
 
-    fn items(&self, constraints: &[Constraint]) -> Vec<Item> {
+    /// TypingRule.ToIR works some operators out only on literals, and `-5` is none.
+    fn items(&self, constraints: &[Constraint], needs_literals: bool) -> Vec<Item> {
         let item = |constraint: &Constraint| match constraint {
+            Constraint::Exact(value)
+                if needs_literals && matches!(value.kind, ExprKind::Unary(..)) =>
+            {
+                Item::Exact(Bound::Symbolic(value.clone()))
+            }
             Constraint::Exact(value) => Item::Exact(self.bound(value)),
             Constraint::Range(low, high) => Item::Range(self.bound(low), self.bound(high)),
         };
@@ -250,6 +265,9 @@ struct Results<'a> {
     span: Span,
     known: Vec<(IBig, IBig)>,
     symbolic: Vec<Constraint>,
+    terms: usize,
+    /// The position of the last of those that has each hash.
+    by_hash: FxHashMap<u64, usize>,
 }
 
 impl Results<'_> {
@@ -279,15 +297,19 @@ impl Results<'_> {
             Item::Exact(value) => Constraint::Exact(value.expr(self.span)),
             Item::Range(low, high) => Constraint::Range(low.expr(self.span), high.expr(self.span)),
         };
-        // Repeats come from one pair of operands, so they are close together.
-        let mut recent = self.symbolic.iter().rev().take(16);
         let (low, high) = constraint.bounds();
+        let mut hasher = FxHasher::default();
+        hash_as_written(low, &mut hasher);
+        hash_as_written(high, &mut hasher);
         let is_repeat = |known: &Constraint| {
             discriminant(known) == discriminant(&constraint)
                 && are_written_alike(known.bounds().0, low)
                 && are_written_alike(known.bounds().1, high)
         };
-        if !recent.any(is_repeat) {
+        let hash = hasher.finish();
+        if !self.by_hash.get(&hash).is_some_and(|&at| is_repeat(&self.symbolic[at])) {
+            self.terms += low.size() + if low.is(high) { 0 } else { high.size() };
+            self.by_hash.insert(hash, self.symbolic.len());
             self.symbolic.push(constraint);
         }
     }

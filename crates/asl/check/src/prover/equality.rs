@@ -1,5 +1,8 @@
 //! Whether two expressions must have the same value: TypingRule.ExprEqual.
 
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
+
 use lockstep_asl_eval::core::{Constraint, Expr, ExprKind, Pattern, Patterns, Slice};
 use lockstep_asl_syntax::with_stack;
 
@@ -83,10 +86,25 @@ pub fn are_written_alike(first: &Expr, second: &Expr) -> bool {
                     are_written_alike(right, other_right) && are_written_alike(left, other_left)
                 })
         }
+        (ExprKind::Unary(op, operand), ExprKind::Unary(other_op, other)) => {
+            op == other_op && with_stack(|| are_written_alike(operand, other))
+        }
         _ => {
             first.is(second)
                 || first.as_variable().is_some_and(|it| second.as_variable() == Some(it))
         }
+    }
+}
+
+/// Expressions that are written alike have one hash.
+pub fn hash_as_written(expr: &Expr, hasher: &mut impl Hasher) {
+    match &expr.kind {
+        ExprKind::Binary(op, left, right) => {
+            discriminant(op).hash(hasher);
+            with_stack(|| [left, right].into_iter().for_each(|it| hash_as_written(it, hasher)));
+        }
+        ExprKind::Unary(_, operand) => with_stack(|| hash_as_written(operand, hasher)),
+        _ => (expr.as_integer(), expr.as_variable()).hash(hasher),
     }
 }
 

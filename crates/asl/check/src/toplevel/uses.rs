@@ -216,7 +216,7 @@ impl Uses {
 
     fn statement(&mut self, statement: &StmtKind) {
         match statement {
-            StmtKind::Pass | StmtKind::Unreachable => {}
+            StmtKind::Pass | StmtKind::Unreachable | StmtKind::Stop(_) => {}
             StmtKind::Declare { names, ty, value, .. } => {
                 for name in names.iter().flatten() {
                     self.global(name.kind);

@@ -33,13 +33,11 @@ impl Validator<'_> {
             let place = cause.span.unwrap_or(expr.span);
             let message = format!("this constant has no value: {}", cause.message);
             let mut error = Diagnostic { code: "TE_SEF", message, ..cause };
-            // A function that refuses is at fault itself. Otherwise the constant asks too much of it.
-            let is_refusal = failure.span == place
-                && matches!(cause.code, "DE_DAF" | "DE_UNR" | "DE_TAF" | "DE_LE");
-            if is_refusal && place != expr.span {
-                error = error.note_at(expr.span, "the constant is this");
-            } else if !failure.calls.is_empty() {
+            // As in aslref, a standard function that refuses is the constant's fault.
+            if failure.span != place && cause.code != "DE_UE" && place != expr.span {
                 error = error.at(expr.span).note_at(place, "it fails here");
+            } else if failure.calls.last().is_some_and(|&(_, call)| call != Some(expr.span)) {
+                error = error.note_at(expr.span, "the constant is this");
             }
             self.reporter.report(error)
         })

@@ -320,3 +320,19 @@ print(a);",
         assert_ne!(loaded.err().as_deref(), Some(""), "{damaged}");
     }
 }
+
+#[test]
+fn the_width_of_an_element_may_be_a_getter() {
+    let body =
+        "array [0..1] of bits(LEN) lanes;\nlanes[1] = Ones(LEN);\nprintln(lanes[0], lanes[1]);";
+    assert_eq!(run("integer LEN\n    return 8;", body), "0x000xff\n");
+}
+
+#[test]
+fn each_kind_of_stop_says_what_it_is() {
+    assert_says(&run("", "UNDEFINED;"), "`UNDEFINED` is reached");
+    assert_says(&run("", "SEE \"ADD\";"), "`SEE \"ADD\"` is reached");
+    assert_says(&run("Hint();", "Hint();"), "`Hint` is called, but has no body");
+    let partial = "integer Half(integer n)\n    if n == 2 then return 1;";
+    assert_says(&run(partial, "println(Half(3));"), "`Half` ends without a result");
+}

@@ -136,3 +136,27 @@ fn a_constant_is_a_literal_and_a_collection_is_read_by_name() {
     let collection = check_main("var K: collection { a: bit };", "- = (K, 1).item0.a;");
     assert!(collection.contains("TE_UT"), "{collection}");
 }
+
+#[test]
+fn a_constant_that_fails_in_a_function_is_placed_there() {
+    let output = check_main(
+        "pure func F(x: integer) => integer\nbegin return 1 DIV x; end;\nconstant C = F(0) + 1;",
+        "",
+    );
+    let lines = Vec::from_iter(output.lines());
+    assert!(lines[0].contains(":3: TE_SEF"), "{output}");
+    assert!(lines[lines.len() - 1].contains(":4: the constant is this"), "{output}");
+}
+
+#[test]
+fn precision_is_counted_on_constraints_as_the_reference_writes_them() {
+    let check = |body: &str| {
+        let arguments = "z: bits(N), small: integer{1..400}, large: integer{0..99999}";
+        check_main(&format!("func F{{N}}({arguments}) begin {body} end;"), "")
+    };
+    assert_eq!(check("let t = (small * N) * 3;"), "");
+    assert!(check("let t = (small * N) * small;").contains("TE_PLD"));
+    assert!(check("let t = ((5 >> 1) + large) >> 3;").contains("TE_PLD"));
+    // `-5` is no literal, so the bounds of the sum stay symbolic.
+    assert_eq!(check("let t = (((-5) >> 1) + large) >> 3;"), "");
+}

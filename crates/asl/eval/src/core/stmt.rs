@@ -65,7 +65,8 @@ pub enum StmtKind {
         values: Box<[Expr]>,
         new_line: bool,
     },
-    Unreachable,
+    /// With what to tell the user.
+    Unreachable(Box<str>),
 }
 
 #[derive(Clone, Debug)]
@@ -136,7 +137,7 @@ impl StmtKind {
                 [first, last].into_iter().chain(limit).for_each(visit);
             }
             Self::Print { values, .. } => values.iter().for_each(visit),
-            Self::Try { .. } | Self::Unreachable => {}
+            Self::Try { .. } | Self::Unreachable(_) => {}
         }
     }
 

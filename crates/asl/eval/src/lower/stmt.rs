@@ -96,7 +96,7 @@ impl Lowering<'_> {
                 let values = values.iter().map(|value| self.register(value)).collect();
                 self.emit(Instruction::Print { values, new_line: *new_line }, span);
             }
-            StmtKind::Unreachable => self.fail("DE_UNR", "`unreachable` is reached", span),
+            StmtKind::Unreachable(message) => self.fail("DE_UNR", &**message, span),
         }
     }
 
@@ -239,6 +239,6 @@ fn rule_of(statement: &StmtKind) -> Rule {
         StmtKind::Throw(..) => Rule::SThrow,
         StmtKind::Try { .. } => Rule::STry,
         StmtKind::Print { .. } => Rule::SPrint,
-        StmtKind::Unreachable => Rule::SUnreachable,
+        StmtKind::Unreachable(_) => Rule::SUnreachable,
     }
 }

@@ -88,16 +88,20 @@ impl Checker {
         let mut body = self.block(&function.body, &mut summary);
         self.is_in_asl0_body = false;
         let last = function.body.last().map_or(function.name.span, |statement| statement.span);
+        let stop = |this: &Self, reason: &str| {
+            let message = format!("`{}` {reason}", this.program.text(function.name.kind));
+            StmtKind::Unreachable(message.into()).at(function.name.span)
+        };
         if function.body.is_empty() {
             summary.effects = Effects::of_qualifier(None);
-            body.push(StmtKind::Unreachable.at(last));
+            body.push(stop(self, "is called, but has no body; define it in another file"));
         } else if function.result.is_some() && self.reporter.failures() == failures {
             // Conditions that cover every case are common, and so is a last call that never returns.
             let endings = endings(&body, &self.declarations);
             self.reporter.require(endings.returns || !endings.continues, "TE_BSPD", last, || {
                 format!("`{}` never returns a value", self.program.text(function.name.kind))
             });
-            body.extend(endings.continues.then(|| StmtKind::Unreachable.at(function.name.span)));
+            body.extend(endings.continues.then(|| stop(self, "ends without a result")));
         } else if let Some(position) = function.by_reference {
             let slot = (self.program.functions[id].parameter_count + position) as u32;
             body.push(StmtKind::Return(None).at(last));

@@ -137,7 +137,10 @@ impl Checker {
             }
             tree::StmtKind::Throw(exception) => self.throw(exception, out)?,
             tree::StmtKind::Print { values, new_line } => self.print(values, *new_line, out)?,
-            tree::StmtKind::Unreachable => StmtKind::Unreachable,
+            tree::StmtKind::Unreachable => StmtKind::Unreachable("`unreachable` is reached".into()),
+            tree::StmtKind::Stop(words) => {
+                StmtKind::Unreachable(format!("`{words}` is reached").into())
+            }
         };
         out.push(kind);
         Ok(())

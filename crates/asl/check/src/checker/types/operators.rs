@@ -29,7 +29,7 @@ impl Checker {
                         .map_or_else(|| bound.negated(), |it| Expr::integer(-it, span))
                 };
                 let constraints = constraints.iter().map(|constraint| match constraint {
-                    Constraint::Exact(value) => Constraint::Exact(negated(value)),
+                    Constraint::Exact(value) => Constraint::Exact(value.negated()),
                     Constraint::Range(low, high) => Constraint::Range(negated(high), negated(low)),
                 });
                 Ok(Type::constrained(constraints, is_precise))

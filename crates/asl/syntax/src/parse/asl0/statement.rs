@@ -195,11 +195,13 @@ fn simple_statement(p: &mut Parser) -> Parsed<StmtKind> {
         _ if is_bare && eat_word(p, "pass") => StmtKind::Pass,
         _ if at_stop(p) => {
             // Any words may follow, to say what to see or what is defined.
+            let mut words = vec![p.lexeme().to_owned()];
             p.advance();
-            while p.peek() != Token::Semicolon && !here(p).starts_line {
+            while !matches!(p.peek(), Token::Semicolon | Token::EndOfFile) && !here(p).starts_line {
+                words.push(p.lexeme().to_owned());
                 p.advance();
             }
-            StmtKind::Unreachable
+            StmtKind::Stop(words.join(" "))
         }
         Token::Identifier
         | Token::Minus
