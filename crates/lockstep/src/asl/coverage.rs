@@ -5,6 +5,7 @@ use std::io::Write;
 use lockstep_asl_eval::{Concrete, Machine, State};
 use lockstep_asl_trace::{self as trace, Watched};
 
+use super::loading::initialise;
 use super::world::World;
 use super::{Execution, Program, Runner};
 use crate::Error;
@@ -30,7 +31,8 @@ impl Runner {
             let concrete = Concrete::new(&core.names, &mut world);
             let backend = Watched { concrete, watcher: trace::Coverage::default() };
             let mut machine = Machine::new(core, &mut state, backend);
-            let result = machine.initialise().and_then(|()| machine.call(entry, Vec::new()));
+            let result = initialise(&mut machine, program.loading.as_ref())
+                .and_then(|()| machine.call(entry, Vec::new()));
             (result, machine.backend.watcher)
         };
         let execution = Execution::new(result, world.output_error, state, core, &program.sources);

@@ -26,7 +26,9 @@ mod convert;
 mod coverage;
 mod event;
 mod explore;
+mod image;
 mod input;
+mod loading;
 mod options;
 mod program;
 mod run;
@@ -38,6 +40,7 @@ mod world;
 pub use coverage::Coverage;
 pub use event::{Edge, Event, EventKind};
 pub use explore::{Counterexample, Exploration, Explorer, Progress, Solver};
+pub use image::Image;
 pub use input::{Input, Role};
 pub use options::{Dialect, EffectAnalysis, Options, OverrideWarnings, Strictness};
 pub use program::Program;
@@ -141,7 +144,8 @@ impl Loader {
         let sources = Sources::new(map);
         let Some(core) = core else { return Err(sources.errors(found)) };
         let warnings = sources.diagnostics(found);
-        let mut program = Program { core, sources, host_functions: self.functions, warnings };
+        let mut program =
+            Program { core, sources, host_functions: self.functions, loading: None, warnings };
         program.bind_host_functions()?;
         Ok(program)
     }

@@ -8,6 +8,7 @@ use lockstep_asl_syntax::with_large_stack;
 use lockstep_diagnostics as diagnostics;
 
 use super::HostFunction;
+use super::loading::Loading;
 use crate::sources::Sources;
 use crate::{Diagnostic, Error};
 
@@ -17,6 +18,7 @@ pub struct Program {
     pub(super) core: core::Program,
     pub(super) sources: Sources,
     pub(super) host_functions: Vec<(String, HostFunction)>,
+    pub(super) loading: Option<Loading>,
     pub(super) warnings: Vec<Diagnostic>,
 }
 
@@ -33,7 +35,8 @@ impl Program {
 
     /// The inputs. Text that is in no file, as the standard library's, is listed by its name.
     pub fn files_read(&self) -> Vec<PathBuf> {
-        self.sources.paths().collect()
+        let images = self.loading.iter().flat_map(|it| it.images.iter());
+        self.sources.paths().chain(images.map(|it| it.path.clone())).collect()
     }
 
     /// Makes each call of a host's function leave the evaluator.

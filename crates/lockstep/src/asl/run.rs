@@ -10,6 +10,7 @@ use lockstep_asl_syntax::with_large_stack;
 use lockstep_diagnostics::Diagnostic;
 
 use super::Program;
+use super::loading::initialise;
 use super::world::World;
 use crate::Error;
 use crate::sources::Sources;
@@ -80,7 +81,8 @@ impl Runner {
         let mut state = self.engine.state(core);
         let mut world = World::new(core, &mut program.host_functions, output);
         let mut machine = Machine::new(core, &mut state, Concrete::new(&core.names, &mut world));
-        let result = machine.initialise().and_then(|()| machine.call(entry, Vec::new()));
+        let result = initialise(&mut machine, program.loading.as_ref())
+            .and_then(|()| machine.call(entry, Vec::new()));
         drop(machine);
         Ok(Execution::new(result, world.output_error, state, core, &program.sources))
     }

@@ -7,6 +7,7 @@ use lockstep_asl_syntax::with_large_stack;
 use lockstep_asl_trace::{self as trace, Filter, Tracer, Watched};
 
 use super::convert::{inwards, outwards};
+use super::loading::initialise;
 use super::world::World;
 use super::{Engine, Event, Program, Value};
 use crate::Error;
@@ -36,7 +37,8 @@ impl Program {
         let state = Engine::Auto.state(&self.core);
         let mut started =
             Specification { program: self, state, traced_state: None, output: Vec::new() };
-        started.run(|machine| machine.initialise())?;
+        let loading = started.program.loading.clone();
+        started.run(|machine| initialise(machine, loading.as_ref()))?;
         Ok(started)
     }
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 use lockstep_asl_eval::{Concrete, Failure, Machine, State};
 use lockstep_asl_trace::{Event, Filter, Graph, Tracer, Watched};
 
+use super::loading::initialise;
 use super::world::World;
 use super::{Execution, Program, Runner};
 use crate::Error;
@@ -37,7 +38,7 @@ impl Runner {
         let watcher = Tracer::new(core, filter, |event: &Event| graph.add(event, sources));
         let backend = Watched { concrete: Concrete::new(&core.names, &mut world), watcher };
         let mut machine = Machine::new(core, &mut state, backend);
-        let result = machine.initialise().and_then(|()| {
+        let result = initialise(&mut machine, program.loading.as_ref()).and_then(|()| {
             let span = core.functions[entry].span;
             let started = machine.backend.watcher.start(entry, &[]);
             started.map_err(|fault| Failure { fault, span, calls: Vec::new() })?;

@@ -1,13 +1,14 @@
 //! `lockstep asl`
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args, Subcommand, ValueEnum};
-use lockstep::asl::{self, Program, Runner};
+use lockstep::asl::{self, Image, Program, Runner};
 
 use crate::asl_run::{Output, runner};
 use crate::console::{Console, Failed};
+use crate::program::number;
 use crate::specification::Specification;
 use crate::{explore, files, trace};
 
@@ -36,6 +37,12 @@ pub struct Arguments {
     /// Run this function, which takes no arguments, in place of `main`
     #[arg(long, value_name = "FUNCTION")]
     entry: Option<String>,
+    /// Before `main`, store this ELF or Intel HEX file, or these raw bytes at the address
+    #[arg(long, value_name = "IMAGE[@ADDRESS]", requires = "store")]
+    load: Vec<PathBuf>,
+    /// What `--load` calls for each byte: PROCEDURE(address: integer, byte: bits(8))
+    #[arg(long, value_name = "PROCEDURE", requires = "load")]
+    store: Option<String>,
     /// How to run the specification
     #[arg(long, value_enum, default_value = "auto")]
     engine: Engine,
@@ -94,6 +101,10 @@ pub fn execute(
     let specification = &arguments.specification;
     let options = specification.options().exact_coverage(arguments.counts());
     let program = specification.load_with(options, matches, console)?;
+    if let Some(store) = &arguments.store {
+        let images = arguments.load.iter().map(|it| console.accept(read_image(it)));
+        console.accept(program.load_images(images.collect::<Result<_, _>>()?, store))?;
+    }
     if !runs {
         return Ok(0);
     }
@@ -103,6 +114,15 @@ pub fn execute(
     let mut output = Output::to(io::stdout().lock());
     let execution = console.accept(arguments.runner().run(program, &mut output))?;
     output.finish(execution, console)
+}
+
+/// An `@` that no number follows is a part of the file's name.
+fn read_image(argument: &Path) -> Result<Image, lockstep::Error> {
+    let parts = argument.to_str().and_then(|text| text.rsplit_once('@'));
+    match parts.and_then(|(path, address)| Some((path, number(address).ok()?))) {
+        Some((path, address)) => Image::read_raw(path, address),
+        None => Image::read(argument),
+    }
 }
 
 /// A run that fails has its rules and its coverage too.

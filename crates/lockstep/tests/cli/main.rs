@@ -11,6 +11,7 @@ mod explore;
 mod facts;
 mod files;
 mod help;
+mod images;
 #[cfg(target_os = "linux")]
 mod limits;
 mod modules;
