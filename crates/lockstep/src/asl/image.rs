@@ -93,7 +93,7 @@ fn of_elf<Header: FileHeader<Endian = Endianness>>(file: ElfFile<Header>) -> Res
 }
 
 fn of_hex(text: &str) -> Result<Image, String> {
-    let lines = (1..).zip(text.lines().map(str::trim));
+    let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim));
     let mut lines =
         lines.filter(|(_, line)| !line.is_empty() && !line.starts_with([';', '#'])).peekable();
     if !lines.peek().is_some_and(|(_, line)| line.starts_with(':')) {

@@ -29,7 +29,7 @@ fn elf() -> Vec<u8> {
 }
 
 fn folder() -> Folder {
-    let hex = ":0200000480007A\r\n:020010001234A8\r\n:040000058000001067\r\n:00000001FF\r\n";
+    let hex = ":0200000480007A\r:020010001234A8\n:040000058000001067\r\n:00000001FF\r\n";
     let folder = Folder::with(&[("a.asl", MODEL), ("a.hex", hex), ("a@b.bin", "AB")]);
     folder.write("a.elf", elf());
     folder
