@@ -1,5 +1,7 @@
 //! A compiled program, at every stage.
 
+use std::borrow::Cow;
+
 use cranelift_entity::SecondaryMap;
 use lockstep_bounds::Stated;
 use lockstep_diagnostics::{Diagnostic, FileId};
@@ -115,10 +117,10 @@ impl Build {
             entries: linked.entries.clone(),
             symbols: linked.symbols.clone(),
         };
-        let mut source = self.source.clone();
+        let mut source = Cow::Borrowed(&self.source);
         // SDCC would put its own objects on top of an array at a fixed address.
         if self.linear_memory.is_some_and(|it| it.obstacle != Obstacle::Hardware) {
-            for global in source.globals.values_mut() {
+            for global in source.to_mut().globals.values_mut() {
                 if global.name == LINEAR_MEMORY && global.address == Some(0) {
                     global.address = None;
                 }

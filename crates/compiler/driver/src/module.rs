@@ -169,7 +169,8 @@ impl Builder<'_> {
     fn not_in_place(&self, need: Need, end: u32) -> Diagnostic {
         let start = self.options.target.sizes.external_start;
         let message = format!(
-            "a pointer must be its address in external RAM, but linear memory takes 0x0 to {:#x} and that RAM {start:#x} to {end:#x}",
+            "a pointer must be its address in external RAM, \
+             but linear memory takes 0x0 to {:#x} and that RAM {start:#x} to {end:#x}",
             need.least_in_place
         );
         Diagnostic::error("linear-memory", message).note(

@@ -37,7 +37,7 @@ use crate::execute::Statics;
 pub use crate::input::{
     Export, FunctionKind, Hint, Host, Input, Intrinsic, Linked, Loan, Memory, Segment,
 };
-use crate::ir::{Function, Kind, Op};
+use crate::ir::{Address, Function, Kind, Op};
 pub use crate::obstacle::{Obstacle, Unrecovered};
 pub use crate::plan::{Need, Room};
 use crate::plan::{Objects, Plan};
@@ -166,10 +166,13 @@ impl<'a> Prepared<'a> {
         self.bottom_up.iter().map(|&id| &self.functions[id])
     }
 
+    fn addresses(&self) -> impl Iterator<Item = Address> {
+        let code = self.reached().flat_map(|function| &function.code);
+        code.flat_map(|inst| inst.op.addresses()).map(|(_, address)| address)
+    }
+
     fn touches_memory(&self) -> bool {
-        let mut addresses =
-            self.reached().flat_map(|it| &it.code).flat_map(|inst| inst.op.addresses());
-        addresses.any(|(_, address)| !address.is_external)
+        self.addresses().any(|address| !address.is_external)
     }
 
     fn adopts(&self) -> bool {
@@ -186,12 +189,10 @@ impl<'a> Prepared<'a> {
         let reach = if base > u16::MAX.into() { 1 << 14 } else { 64 };
         let is_near = |bits: u64| (u64::from(base)..u64::from(base) + reach).contains(&bits);
         let mut nodes = self.reached().flat_map(|function| function.nodes.values());
-        let mut addresses =
-            self.reached().flat_map(|it| &it.code).flat_map(|inst| inst.op.addresses());
         let mut words = memory.segments.iter().flat_map(|segment| segment.bytes.windows(4));
         memory.can_grow
             || nodes.any(|node| matches!(node.kind, Kind::Const(bits) if is_near(bits)))
-            || addresses.any(|(_, address)| is_near(address.offset.into()))
+            || self.addresses().any(|address| is_near(address.offset.into()))
             || words.any(|word| word == base.to_le_bytes())
     }
 }

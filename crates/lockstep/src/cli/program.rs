@@ -13,7 +13,8 @@ use crate::sdcc;
 #[derive(Args)]
 #[command(args_override_self = true)]
 pub struct Program {
-    /// The program's C files, assembly files, objects and libraries, with at most one .wasm or .wat module, or the text of a stage
+    /// The program's C files, assembly files, objects and libraries, with at most one
+    /// .wasm or .wat module, or the text of a stage
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Look for included files here

@@ -8,6 +8,8 @@ mod updates;
 
 use std::ops::RangeInclusive;
 
+use fixedbitset::FixedBitSet;
+
 use crate::Prepared;
 use crate::demand::{Demand, constant};
 use crate::facts::{Facts, InstanceId, Side, Site};
@@ -83,8 +85,9 @@ impl<'a> Rivals<'a> {
             Some(count) => constant(instance, function, count).unwrap_or(u64::MAX),
             None => widths.moved[at].into(),
         };
-        let is_contested =
-            |&at: &usize| instance.interruptible[at] && self.is_shared(facts, demand, id, at);
+        let is_shared = |id, at| self.is_shared(facts, demand, id, at);
+        let contested: FixedBitSet =
+            instance.interruptible.ones().filter(|&at| is_shared(id, at)).collect();
         let (mut sections, mut run) = (Vec::new(), Vec::new());
         let mut at = 0;
         while let Some(inst) = function.code.get(at) {
@@ -94,7 +97,7 @@ impl<'a> Rivals<'a> {
                     at += length - 1
                 }
                 _ if inst.op.addresses().next().is_some() && bytes(at) <= MAX_BYTES => {
-                    run.extend(Some(at).filter(is_contested))
+                    run.extend(contested.contains(at).then_some(at))
                 }
                 _ => match std::mem::take(&mut run)[..] {
                     [only] if bytes(only) > 1 => sections.push(only..=only),
@@ -104,10 +107,9 @@ impl<'a> Rivals<'a> {
             }
             at += 1;
         }
-        let is_shared = |id, at| self.is_shared(facts, demand, id, at);
         let finder = updates::Finder { prepared, facts, is_shared: &is_shared };
-        let loads = (0..function.code.len()).filter(is_contested);
-        sections.extend(loads.filter_map(|load| Some(load..=finder.store_after(id, load)?)));
+        let update = |load| Some(load..=finder.store_after(id, load)?);
+        sections.extend(contested.ones().filter_map(update));
         joined(sections)
     }
 }

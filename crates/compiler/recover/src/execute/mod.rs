@@ -197,13 +197,7 @@ impl<'a> Executor<'a> {
         let id = self.instance(identity);
         let scope = self.scope(id);
         for &var in &scope.function.parameters {
-            self.assign(
-                scope,
-                &mut state,
-                var,
-                Value::any(scope.function.variables[var].int),
-                None,
-            );
+            self.assign_any(scope, &mut state, var);
         }
         self.enter(identity, state)?.iter().for_each(|exit| self.publish(exit));
         let first = self.first_values();

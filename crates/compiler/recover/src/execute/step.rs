@@ -79,13 +79,7 @@ impl Executor<'_> {
             Op::Call { callee, ref results, .. } => {
                 state.is_masked &= !matches!(callee, Callee::Foreign(_));
                 for &var in results {
-                    self.assign(
-                        scope,
-                        &mut state,
-                        var,
-                        Value::any(scope.function.variables[var].int),
-                        None,
-                    );
+                    self.assign_any(scope, &mut state, var);
                 }
             }
             Op::If(condition) => {
@@ -140,6 +134,10 @@ impl Executor<'_> {
             stays_true
         });
         state.set(Held { var, int: scope.function.variables[var].int, value, definition });
+    }
+
+    pub(super) fn assign_any(&mut self, scope: Scope, state: &mut State, var: Var) {
+        self.assign(scope, state, var, Value::any(scope.function.variables[var].int), None);
     }
 
     fn register(&self, id: GlobalId) -> Option<(Space, u16)> {

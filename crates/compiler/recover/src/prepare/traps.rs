@@ -73,11 +73,10 @@ fn trap_at_branches(function: &mut Function) {
 
 fn only_traps(function: &Function, name: &str, input: &Input) -> Option<Cause> {
     if let Some(kind) = name.strip_prefix(ZIG_PANICS) {
-        let named = PANICS.iter().find(|(part, _)| kind.contains(part));
-        return Some(named.map_or(Cause::Panic, |it| it.1));
+        return Some(cause_named(kind).unwrap_or(Cause::Panic));
     }
     let is_library = LIBRARIES.iter().any(|start| name.starts_with(start));
-    let named = PANICS.iter().find(|(part, _)| is_library && name.contains(part)).map(|it| it.1);
+    let named = cause_named(name).filter(|_| is_library);
     let (mut found, mut has_choice) = (None, false);
     for inst in &function.code {
         match inst.op {
@@ -94,6 +93,10 @@ fn only_traps(function: &Function, name: &str, input: &Input) -> Option<Cause> {
     // A function of the user's with several traps keeps their places.
     let is_plain = !has_choice || found == Some(Cause::Panic);
     named.or(found.filter(|_| is_plain && !function.is_chooser))
+}
+
+fn cause_named(name: &str) -> Option<Cause> {
+    PANICS.iter().find(|(part, _)| name.contains(part)).map(|&(_, cause)| cause)
 }
 
 /// A store to a constant address may be meant for a device, or for a debugger.
